@@ -1,7 +1,9 @@
 import contextlib
+import html
 import io
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -22,6 +24,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 if os.environ.get("PYTEST_XDIST_WORKER"):
@@ -74,6 +77,12 @@ def ntu_store(data, tmp_path_factory):
     return prepare(data / "ntu.zip", tmp_path_factory.mktemp("ntu") / "store").store
 
 
+@pytest.fixture
+def released(tmp_path):
+    """A copy of the files that release 0.1.0 wrote."""
+    return shutil.copytree(Path(__file__).with_name("released") / "0.1.0", tmp_path / "released")
+
+
 @pytest.fixture(scope="session")
 def mediapipe_model():
     need(find_spec("mediapipe") and os.environ.get("SKELGCN_POSE_MODEL"), "needs a pose model: set SKELGCN_POSE_MODEL")
@@ -92,6 +101,23 @@ def display():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         yield f":{server.stdout.readline().strip()}"
         server.terminate()
+
+
+@pytest.fixture
+def browser(tmp_path):
+    """A function that gives what a page's script has put in `document.body.dataset.probe`, as JSON."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    need(program, "needs Chromium")
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+
+    def probe(page):
+        arguments = [program, *flags, "--virtual-time-budget=1000", "--dump-dom", page.as_uri()]
+        dom = subprocess.run(arguments, capture_output=True, text=True, timeout=120).stdout
+        return json.loads(html.unescape(re.search(r'data-probe="(.*?)"', dom)[1]))
+
+    return probe
 
 
 class Outcome(NamedTuple):
@@ -124,6 +150,15 @@ def cli(*arguments):
 def command(*arguments):
     """The same as a process of its own."""
     return [sys.executable, "-m", "skelgcn", *map(str, arguments)]
+
+
+def on_two_ranks(*arguments, cwd=None):
+    """What `torchrun --nproc-per-node 2 ARGUMENTS` prints."""
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
+    launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    finished = subprocess.run([*launch, *map(str, arguments)], capture_output=True, text=True, timeout=400, cwd=cwd)
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout
 
 
 @contextlib.contextmanager
