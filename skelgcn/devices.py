@@ -5,6 +5,7 @@ import gc
 import os
 import platform
 import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from skelgcn.console import log
 from skelgcn.errors import InputError
 from skelgcn.runtime import Runtime
 
@@ -25,6 +27,10 @@ T = TypeVar("T")
 _HOST_DATA_BYTES = 2**28
 _COMPILE_FROM_CLIPS = 50_000
 _MALLOC_TRIM_THRESHOLD, _MALLOC_MMAP_THRESHOLD = -1, -3
+_INSTALL_CUDA_TORCH = (
+    "Update the NVIDIA driver, run `pip uninstall torch`, and install a CUDA build with the command from "
+    "https://pytorch.org/get-started/locally/. Cards as old as the V100 and the GTX 10 series need its CUDA 12.6 build."
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class Hardware:
     device: torch.device
     bf16: bool = False
     compile: bool = False
+    must_compile: bool = False
+    """The user asked for it, so a failure to compile is an error."""
     kernels: bool = False
     cuda_graphs: bool = False
 
@@ -70,7 +78,7 @@ def choose_hardware(runtime: Runtime, training: bool = False, clips: int = 0) ->
     prefers_bf16 = has_bf16(device) and (training or device.type == "cuda")
     bf16 = prefers_bf16 if runtime.precision == "auto" else runtime.precision == "bf16"
     compiled = has_triton and clips >= _COMPILE_FROM_CLIPS if runtime.compile is None else runtime.compile
-    return Hardware(device, bf16, compiled, runtime.kernels, runtime.cuda_graphs)
+    return Hardware(device, bf16, compiled, bool(runtime.compile), runtime.kernels, runtime.cuda_graphs)
 
 
 @cache
@@ -80,16 +88,42 @@ def has_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+@cache
 def _device(name: str) -> torch.device:
+    """Never MPS unasked: torch has given silently wrong convolutions there (its issues 180984, 192212, 193349)."""
+    gpu = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     if name == "auto":
-        has_mps = torch.backends.mps.is_available() and world_size() == 1
-        name = "cuda" if torch.cuda.is_available() else "mps" if has_mps else "cpu"
-    if name == "cuda":
-        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+        if torch.cuda.is_available() and (device := _probe(gpu)):
+            return device
+        if card := _nvidia_card():
+            log.warning(
+                "Using the CPU, because torch %s cannot use the %s. %s", torch.__version__, card, _INSTALL_CUDA_TORCH
+            )
+        return torch.device("cpu")
+    device = _probe(gpu if name == "cuda" else name)
+    if device is None:
+        if name in ("cuda", "cuda:0") and (card := _nvidia_card()):
+            raise InputError(f"torch {torch.__version__} cannot use the {card}. {_INSTALL_CUDA_TORCH}")
+        raise InputError(f"Device '{name}' is not there, or cannot be used. Leave --device out, or give cpu.")
+    if device.type == "mps":
+        log.warning("MPS is untested, and torch has given wrong results on it. Check a score against --device cpu.")
+    return device
+
+
+def _probe(name: str) -> torch.device | None:
+    """The device, if it can compute. A card that the build has no kernels for still allocates."""
     try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"Device '{name}' cannot be used: {str(error).splitlines()[0]}") from error
+        ones = torch.ones(2, device=name)
+        return ones.device if (ones + ones).sum().item() == 4 else None
+    except (RuntimeError, AssertionError, ImportError):
+        return None
+
+
+def _nvidia_card() -> str | None:
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not (tool := shutil.which("nvidia-smi")):
+        return None
+    listing = subprocess.run([tool, "--query-gpu=name", "--format=csv,noheader"], capture_output=True, text=True)
+    return None if listing.returncode else listing.stdout.partition("\n")[0].strip()
 
 
 @cache
@@ -109,6 +143,32 @@ def send(array: np.ndarray | Tensor, device: torch.device) -> Tensor:
 def spare_memory(device: torch.device) -> int:
     """Bytes that a dataset may take there."""
     return torch.cuda.mem_get_info(device)[0] // 4 if device.type == "cuda" else _HOST_DATA_BYTES
+
+
+def working_memory(device: torch.device) -> int:
+    """Bytes that a training step may count on."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    import psutil
+
+    # A share of all the memory, and not what is free now, so that a run on one machine can be repeated.
+    return psutil.virtual_memory().total * 3 // 4 // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
+class OutOfMemory(InputError):
+    pass
+
+
+@contextmanager
+def explain_out_of_memory(remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        # Only CUDA's allocator has an exception of its own.
+        signs = ("out of memory", "can't allocate memory", "not enough memory")
+        if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in signs):
+            raise
+        raise OutOfMemory(f"The device ran out of memory. {remedy}") from None
 
 
 def world_size() -> int:

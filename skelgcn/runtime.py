@@ -7,7 +7,7 @@ from typing import Literal
 @dataclass(frozen=True, kw_only=True)
 class Runtime:
     device: str = "auto"
-    """cpu, cuda, cuda:1 or mps. The default is the best that is present."""
+    """cpu, cuda, cuda:1 or mps. The default is a CUDA device if there is one, and otherwise the CPU."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """The default is bf16 where the hardware has it, except for evaluation on a CPU."""
     compile: bool | None = None

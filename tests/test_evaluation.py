@@ -1,16 +1,10 @@
 import csv
-import html
-import json
-import os
-import re
-import shutil
-import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from conftest import cli, need
+from conftest import cli
 from PIL import Image
 from samples import body, skeleton_text, untrained, write, write_motions, write_ntu
 
@@ -96,9 +90,7 @@ def test_wilsons_interval():
 
 
 @pytest.mark.parametrize("classes", [8, 400])
-def test_the_report_in_a_real_browser(store, tmp_path, classes):
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    need(browser, "needs Chromium")
+def test_the_report_in_a_real_browser(store, browser, tmp_path, classes):
     checkpoint = untrained(layout="portable17", classes=[*FOLDERS, NAMES[0], *map(str, range(classes - 8))])
     checkpoint.networks[0].head.bias.data[7] = 50
     checkpoint.provenance = replace(
@@ -123,16 +115,7 @@ def test_the_report_in_a_real_browser(store, tmp_path, classes):
         pair: [...byId("pairs").rows[1].cells].map((cell) => cell.textContent), curves: byId("curves").children.length,
         top1: byId("scores").firstChild.textContent }), 300);</script>"""
     page = write(tmp_path / "probed.html", (tmp_path / "report.html").read_text("utf-8") + probe)
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-    flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"]
-    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    dom = subprocess.run(
-        [browser, *flags, "--virtual-time-budget=1000", "--dump-dom", page.as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=120,
-    ).stdout
-    assert json.loads(html.unescape(re.search(r'data-probe="(.*?)"', dom)[1])) == {
+    assert browser(page) == {
         **{"played": True, "images": 0, "views": classes == 8, "painted": True, "curves": 2},
         **{"pair": [FOLDERS[0], NAMES[0], "3 of 3"], "top1": "Top-10.0%95% interval 0.0% to 15.5%"},
     }

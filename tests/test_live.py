@@ -24,8 +24,9 @@ cv2 = pytest.importorskip("cv2", exc_type=ImportError)
 
 from skelgcn.inference.answers import Candidate, Reading  # noqa: E402
 from skelgcn.live import drawing, overlay, sources  # noqa: E402
+from skelgcn.live.writer import VideoWriter  # noqa: E402
 from skelgcn.pose.estimator import PoseEstimator  # noqa: E402
-from skelgcn.pose.video import Frame, VideoWriter, read_video  # noqa: E402
+from skelgcn.pose.video import Frame, read_video  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -153,9 +154,9 @@ def test_a_slow_reader_gets_the_newest_frame_and_none_in_a_stall(wave):
 
 
 def test_a_lost_or_absent_camera_is_a_clear_message(wave, monkeypatch):
-    open_capture = sources.open_capture
+    start_capture = sources.start_capture
     monkeypatch.setattr(
-        sources, "open_capture", lambda number: open_capture(str(wave if number == 0 else wave.parent / "no"))
+        sources, "start_capture", lambda number: start_capture(str(wave if number == 0 else wave.parent / "no"))
     )
     assert cli("demo", "--no-window").error.startswith("Camera 0 stopped sending pictures")
     assert cli("demo", "--no-window", "--source", 1).error.startswith("Camera 1 gives no picture")
@@ -261,3 +262,15 @@ def test_a_download_is_announced_checked_and_made_once(tmp_path, monkeypatch, ca
 def test_a_wrong_pose_model_is_named(wave, tmp_path, monkeypatch):
     monkeypatch.setenv("SKELGCN_POSE_MODEL", str(write(tmp_path / "pose.task", "cut")))
     assert "SKELGCN_POSE_MODEL names" in cli("predict", wave).error
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".webm"])
+def test_saved_videos_play_in_a_browser(wave, browser, tmp_path, suffix):
+    assert cli("demo", "--source", wave, "--no-window", "--out", tmp_path / f"demo{suffix}").code == 0
+    assert cli("show", wave, "--out", tmp_path / f"show{suffix}").code == 0
+    # A video holds up the page's `load` until its first frame has been decoded.
+    page = f"""<body><video src="demo{suffix}" preload="auto"></video><video src="show{suffix}" preload="auto"></video>
+      <script>onload = () => document.body.dataset.probe = JSON.stringify([...document.querySelectorAll("video")]
+        .map((video) => [video.error, video.videoWidth, video.readyState >= 2, Math.round(video.duration)]))</script>"""
+    seconds = round(list(read_video(wave))[-1].time)
+    assert browser(write(tmp_path / "page.html", page)) == [[None, 640, True, seconds], [None, 480, True, seconds]]

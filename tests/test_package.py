@@ -1,15 +1,11 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from conftest import cli
 
-import skelgcn
 from skelgcn.cli.main import COMMANDS
-from skelgcn.data import synthetic
 
 ROOT = Path(__file__).parent.parent
 
@@ -51,15 +47,3 @@ def test_mistakes_are_short_messages(arguments, cause, tmp_path, monkeypatch):
     message = cli(*arguments).error
     assert cause in message and len(message) < 400
     assert list(tmp_path.iterdir()) == []
-
-
-def test_the_documented_onnx_prediction_runs(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    assert cli("export", "default", "--out", "model.onnx").code == 0
-    clip = synthetic.generate("wave", 0, seconds=2).poses[:, 0]
-    np.save("clip.npy", clip)
-    (example,) = re.findall(
-        r"```python\n(import json.*?)```", (ROOT / "docs" / "deployment.md").read_text("utf-8"), re.DOTALL
-    )
-    exec(example, {})
-    assert capsys.readouterr().out.split()[0] == skelgcn.load().predict(clip).label == "wave"

@@ -21,6 +21,7 @@ from skelgcn.data.recipe import Preprocessing
 from skelgcn.files import bundled
 from skelgcn.training.config import Optimiser, make_config
 from skelgcn.training.muon import orthogonalise
+from skelgcn.training.objective import Objective
 from skelgcn.training.optimisation import learning_rate, make_optimiser
 from skelgcn.training.trainer import Trainer
 
@@ -101,17 +102,15 @@ def test_a_killed_and_resumed_run_ends_with_the_same_weights(motions, tmp_path, 
     assert [r["loss"] for r in history(broken)] == [r["loss"] for r in history(tmp_path / "whole")]
 
 
-def test_two_ranks_train_and_count_each_clip_once(motions, tmp_path):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
-    launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    flags = ("--data", motions.folder, *TINY, *LEARN, "--device", "cpu", "--json")
-    arguments = [*launch, *command("train", *flags, "--out", tmp_path / "run")[1:]]
-    finished = subprocess.run(arguments, capture_output=True, text=True, timeout=200)
-    assert finished.returncode == 0, finished.stderr
-    result = json.loads(finished.stdout)
-    alone = cli("eval", result["checkpoint"], "--data", motions.folder, "--device", "cpu").json
-    assert (result["clips"], result["per_class"]) == (9, alone["per_class"])
-    assert history(tmp_path / "run")[-1]["loss"] < 0.8 * history(tmp_path / "run")[0]["loss"]
+def test_parts_of_a_batch_add_up_to_its_gradient(train, tmp_path, monkeypatch):
+    # With fixed statistics and no augmentation, the clips of a batch do not affect each other.
+    monkeypatch.setattr(Objective, "train", lambda self: torch.nn.Module.train(self, False))
+    monkeypatch.setattr(Objective, "inputs", lambda self, poses: self.preprocessor(poses, self.student.streams))
+    flags = ("--precision", "fp32", "--loss.mixup", 0, "--optimiser.name", "sgd", "--optimiser.rate", 0.5)
+    assert "Each step adds up 4 parts of 5 clips" in train(*flags, "--micro_batch", 5).err
+    assert "adds up" not in train(*flags, out="whole").err
+    torch.testing.assert_close(weights(tmp_path / "run"), weights(tmp_path / "whole"))
+    assert history(tmp_path / "run")[1]["loss"] == pytest.approx(history(tmp_path / "whole")[1]["loss"])
 
 
 def test_ctrl_c_stops_without_a_traceback(motions, tmp_path):

@@ -109,7 +109,7 @@ def _interpolate(clips: Clips, position: Tensor, length: Tensor, blend_gaps: boo
 
 def toolbox_test_frames(frames: int, draws_crop: bool) -> np.ndarray:
     """[sample, length] gives the frames that pyskl or mmaction2 test on. They reseed for every clip."""
-    table = np.zeros((_TOOLBOX_SAMPLES, _TOOLBOX_TABLE_LENGTH + 1, frames), np.int16)
+    table = np.zeros((_TOOLBOX_SAMPLES, _TOOLBOX_TABLE_LENGTH + 1, frames), np.int32)  # DDP has no int16.
     step, random = np.arange(frames), np.random.RandomState()
     for length in range(1, _TOOLBOX_TABLE_LENGTH + 1):
         random.seed(255)

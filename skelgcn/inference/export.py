@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import warnings
 from dataclasses import asdict
 from importlib.util import find_spec
@@ -33,7 +34,7 @@ def export_onnx(checkpoints: list[Checkpoint], path: Path) -> float:
     """Write the graph only if it agrees with PyTorch on other sizes. Returns the largest difference."""
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise InputError('Export needs an extra: pip install ".[export]"')
-    import onnxruntime
+    onnxruntime = _import_onnxruntime()
 
     first = checkpoints[0]
     traits = [(member.classes, member.layout, member.preprocessing) for member in checkpoints]
@@ -68,6 +69,15 @@ def export_onnx(checkpoints: list[Checkpoint], path: Path) -> float:
             if not difference <= TOLERANCE * max(np.abs(expected).max() / 10, 1):
                 raise InputError(f"The exported graph differs from PyTorch by {difference:.1e}, so it was discarded.")
     return error
+
+
+def _import_onnxruntime() -> Any:
+    """Left alone, it writes a device identifier and queues usage events for Microsoft."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # Windows has a channel of its own.
+    return onnxruntime
 
 
 def _tidy(model: Any) -> None:

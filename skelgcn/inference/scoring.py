@@ -9,7 +9,7 @@ from torch import Tensor
 
 from skelgcn.checkpoint import Checkpoint, fuse
 from skelgcn.data.batches import Batches
-from skelgcn.devices import Hardware
+from skelgcn.devices import Hardware, OutOfMemory, explain_out_of_memory
 from skelgcn.errors import InputError
 from skelgcn.models.bodies import plan_bodies
 from skelgcn.skeleton.sequence import Sequence
@@ -49,14 +49,28 @@ class Ensemble:
         largest = max(member.preprocessing.frames * len(member.layout) for member in self.checkpoints)
         on_cpu = hardware.device.type == "cpu"
         size = max((_CPU_BATCH_POSITIONS // largest if on_cpu else _GPU_BATCH) // max(counts), 1)
-        for first in range(0, count, size):
-            positions = np.arange(first, min(first + size, count))
-            with torch.inference_mode(), hardware.autocast():
-                logits = []
-                for member, source, views in zip(self.checkpoints, sources, counts, strict=True):
-                    poses, occupied = source[positions]
-                    plan = None if on_cpu else plan_bodies(np.tile(occupied, (views, 1)), hardware.body_multiple)
+
+        @torch.inference_mode()
+        def logits_of(positions: np.ndarray) -> Tensor:
+            logits = []
+            for member, source, views in zip(self.checkpoints, sources, counts, strict=True):
+                poses, occupied = source[positions]
+                plan = None if on_cpu else plan_bodies(np.tile(occupied, (views, 1)), hardware.body_multiple)
+                with hardware.autocast():
                     logits.append(member(poses, views, normalised, plan and plan.to(hardware.device)))
-                streams = torch.cat(logits)
-                scored = Scored(positions, torch.cat([streams, fuse(streams, self.weights)[None]]))
-            yield scored
+            streams = torch.cat(logits)
+            return torch.cat([streams, fuse(streams, self.weights)[None]])
+
+        first = 0
+        while first < count:
+            positions = np.arange(first, min(first + size, count))
+            try:
+                with explain_out_of_memory("Lower --samples, or pass --device cpu."):
+                    logits = logits_of(positions)
+            except OutOfMemory:
+                if len(positions) == 1:
+                    raise
+                size = len(positions) // 2  # Clips are scored independently, so a smaller batch changes nothing.
+                continue
+            yield Scored(positions, logits)
+            first += len(positions)

@@ -11,7 +11,8 @@ from PIL import Image
 from skelgcn.errors import InputError
 from skelgcn.files import atomic
 from skelgcn.live import drawing
-from skelgcn.pose.video import Frame, VideoWriter
+from skelgcn.live.writer import VideoWriter
+from skelgcn.pose.video import Frame
 from skelgcn.skeleton.picture import flat_view
 from skelgcn.skeleton.sequence import Sequence
 

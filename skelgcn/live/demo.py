@@ -18,9 +18,10 @@ from skelgcn.inference.recognizer import Recognizer
 from skelgcn.live import overlay
 from skelgcn.live.sources import Source
 from skelgcn.live.window import Window
+from skelgcn.live.writer import VideoWriter
 from skelgcn.pose import landmarks
 from skelgcn.pose.estimator import PoseEstimator
-from skelgcn.pose.video import Frame, VideoWriter
+from skelgcn.pose.video import Frame
 
 
 @dataclass

@@ -12,7 +12,8 @@ from skelgcn.live.drawing import WHITE, draw_tag
 from skelgcn.live.overlay import canvas_from
 from skelgcn.live.sources import Source
 from skelgcn.live.window import Window
-from skelgcn.pose.video import Frame, VideoWriter
+from skelgcn.live.writer import VideoWriter
+from skelgcn.pose.video import Frame
 
 _RED = (90, 90, 255)
 

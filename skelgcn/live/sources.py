@@ -1,6 +1,7 @@
 """Frames from a camera, a stream or a file."""
 
 import re
+import sys
 import threading
 import time
 from collections.abc import Generator
@@ -10,9 +11,10 @@ import cv2
 
 from skelgcn.console import log
 from skelgcn.errors import InputError
-from skelgcn.pose.video import Frame, open_capture, read_video, video_rate
+from skelgcn.pose.video import Frame, read_video, start_capture, video_rate
 
 _PATIENCE_SECONDS = 10
+_PERMISSION_SECONDS = 60
 _POLL_SECONDS = 0.1
 
 
@@ -34,7 +36,7 @@ class Source:
         if not self.is_live:
             yield from read_video(Path(self._name))
             return
-        reader = _NewestFrame(int(self._name.removeprefix("/dev/video")) if self.is_camera else self._name)
+        reader = _NewestFrame(self._open())
         try:
             while (frame := reader.take()) or not reader.ended:
                 yield frame
@@ -49,14 +51,33 @@ class Source:
             raise InputError(f"{self} stopped sending pictures. Was it unplugged?")
         log.info("%s ended.", self)
 
+    def _open(self) -> cv2.VideoCapture:
+        """In the caller's thread, because only the main one may ask macOS for the camera."""
+        if not self.is_camera:
+            limit = 1000 * _PATIENCE_SECONDS
+            return start_capture(
+                self._name, cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, limit, cv2.CAP_PROP_READ_TIMEOUT_MSEC, limit
+            )
+        number = int(self._name.removeprefix("/dev/video"))
+        capture = start_capture(number)
+        if sys.platform != "darwin" or capture.isOpened():
+            return capture
+        # OpenCV asks for permission, and fails without waiting for the answer.
+        log.warning("Waiting for the camera. Allow it when macOS asks, or in System Settings > Privacy & Security.")
+        deadline = time.monotonic() + _PERMISSION_SECONDS
+        while not capture.isOpened() and time.monotonic() < deadline:
+            time.sleep(1)
+            capture = start_capture(number)
+        return capture
+
 
 class _NewestFrame(threading.Thread):
     """Frames are timed by the clock, because cameras and streams misreport their rates and timestamps."""
 
-    def __init__(self, source: int | str) -> None:
+    def __init__(self, capture: cv2.VideoCapture) -> None:
         super().__init__(daemon=True)
         self.last_arrival: float | None = None
-        self._source, self._finished, self._stopping = source, False, False
+        self._capture, self._finished, self._stopping = capture, False, False
         self._frame: Frame | None = None
         self._changed = threading.Condition()
         self.start()
@@ -69,18 +90,16 @@ class _NewestFrame(threading.Thread):
         return time.perf_counter() - self.last_arrival if self.last_arrival else 0.0
 
     def run(self) -> None:
-        limit = 1000 * _PATIENCE_SECONDS
-        timeouts = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, limit, cv2.CAP_PROP_READ_TIMEOUT_MSEC, limit)
         try:
-            with open_capture(self._source, *(timeouts if isinstance(self._source, str) else ())) as capture:
-                start = None
-                while not self._stopping and (image := capture.read()[1]) is not None:
-                    self.last_arrival = time.perf_counter()
-                    start = start or self.last_arrival
-                    with self._changed:
-                        self._frame = Frame(self.last_arrival - start, image)
-                        self._changed.notify()
+            start = None
+            while not self._stopping and (image := self._capture.read()[1]) is not None:
+                self.last_arrival = time.perf_counter()
+                start = start or self.last_arrival
+                with self._changed:
+                    self._frame = Frame(self.last_arrival - start, image)
+                    self._changed.notify()
         finally:
+            self._capture.release()
             self._finished = True
 
     def take(self) -> Frame | None:

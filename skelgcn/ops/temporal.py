@@ -13,6 +13,8 @@ def temporal_conv(
 ) -> Tensor:
     """Convolve frames with an (out, in, taps, 1) weight, zero-padded to keep ceil(T / stride) of them."""
     padding = dilation * (weight.shape[2] - 1) // 2
+    if x.is_mps:  # Its convolution misreads a slice of channels (PyTorch issue 180984).
+        x = x.contiguous()
     # The permutations are free: they only present the tensor to cuDNN or oneDNN as channels-last.
     y = F.conv2d(x.permute(0, 3, 1, 2), weight, bias, (stride, 1), (padding, 0), (dilation, 1), groups)
     return y.permute(0, 2, 3, 1)

@@ -67,6 +67,8 @@ class TrainConfig(Runtime, ReadOptions):
     """Passes over the training clips."""
     batch_size: int = 64
     """Clips in a step, over all processes."""
+    micro_batch: int | None = None
+    """Clips that a process computes at once. A step adds up their gradients. The default is as many as fit."""
     min_epoch_clips: int = 0
     """A smaller training set is repeated until an epoch has this many clips."""
     balance: bool = False
@@ -104,6 +106,7 @@ class TrainConfig(Runtime, ReadOptions):
         limits = {
             "epochs must be at least 1": self.epochs >= 1,
             "batch_size must be at least 1": self.batch_size >= 1,
+            "micro_batch must be at least 1": self.micro_batch is None or self.micro_batch >= 1,
             "seed must not be negative": self.seed >= 0,
             "streams must name at least one stream": bool(self.streams),
             "validation must be from 0 to below 1": 0 <= self.validation < 1,

@@ -22,7 +22,9 @@ class Objective(nn.Module):
             teacher.requires_grad_(False).eval().to(hardware.device)
         self.student, self.teachers = student, teachers  # A plain list keeps the teachers out of training.
         self.preprocessor = Preprocessor(student.layout, student.preprocessing, config.augmentation)
-        self.generator = Generator(hardware.device)
+        # A CUDA graph follows the device's own generator without being told.
+        device = hardware.device
+        self.generator = torch.cuda.default_generators[device.index] if device.type == "cuda" else Generator(device)
         self.config, self.hardware, self.normalised = config, hardware, normalised
 
     def inputs(self, poses: Tensor) -> list[Tensor]:

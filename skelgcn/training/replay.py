@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
-from torch import Generator, Tensor, nn
+from torch import Tensor, nn
 
 _EAGER_STEPS = 2  # Compilation and tuning must be over before a capture.
 
@@ -19,8 +19,8 @@ class _Captured(NamedTuple):
 class Replayer:
     """Wraps a function that leaves fresh gradients on `parameters` and returns one detached tensor."""
 
-    def __init__(self, step: Callable[..., Tensor], parameters: list[nn.Parameter], generator: Generator) -> None:
-        self._step, self._parameters, self._generator = step, parameters, generator
+    def __init__(self, step: Callable[..., Tensor], parameters: list[nn.Parameter]) -> None:
+        self._step, self._parameters = step, parameters
         self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
         self._seen: dict[tuple[torch.Size, ...], int] = {}
         self._captured: dict[tuple[torch.Size, ...], _Captured] = {}
@@ -51,7 +51,6 @@ class Replayer:
     def _capture(self, inputs: tuple[Tensor, ...]) -> _Captured:
         static = [tensor.clone() for tensor in inputs]
         graph = torch.cuda.CUDAGraph()
-        graph.register_generator_state(self._generator)
         with torch.cuda.graph(graph, pool=self._pool, stream=self._stream):
             output = self._step(*static)
         return _Captured(graph, static, output, [parameter.grad for parameter in self._parameters])

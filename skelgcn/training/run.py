@@ -1,6 +1,7 @@
 """A whole run: from settings to a checkpoint and its score."""
 
 import logging
+import math
 import time
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -16,7 +17,7 @@ from skelgcn.data.prepare import open_store
 from skelgcn.data.readers.options import ReadOptions
 from skelgcn.data.splits import Split, get_split, hold_out
 from skelgcn.data.store import Store
-from skelgcn.devices import choose_hardware, gather, process_group, rank
+from skelgcn.devices import choose_hardware, explain_out_of_memory, gather, process_group, rank, world_size
 from skelgcn.errors import InputError
 from skelgcn.evaluation.evaluate import evaluate
 from skelgcn.evaluation.metrics import Evaluation
@@ -47,7 +48,7 @@ def train(config: PathLike | None = None, **settings: Any) -> Run:
     asked = make_config(chosen)
     if asked.tensorboard and not find_spec("tensorboard"):
         raise InputError('--tensorboard needs an extra: pip install ".[tensorboard]"')
-    with process_group(asked):
+    with process_group(asked), explain_out_of_memory("Lower --preprocessing.frames or --network.width."):
         if rank():
             log.setLevel(logging.ERROR)
         initial = load_checkpoint(asked.init) if asked.init else None
@@ -103,15 +104,19 @@ def _run(config: TrainConfig, store: Store, initial: Checkpoint | None) -> Run:
         trainer.hardware,
         folder.path,
     )
+    at_once = math.ceil(trainer.examples.batch_size // world_size() / trainer.parts)
+    if trainer.parts > 1:
+        log.info("Each step adds up %d parts of %d clips, to fit in memory (--micro_batch).", trainer.parts, at_once)
     history: History = []
     if saved := folder.saved_state():
         trainer.restore(saved[0])
         history = saved[1]
         log.info("Resuming after epoch %d.", len(history))
     folder.start(history)
-    if not (history or initial):
-        trainer.pretrain()
-    _fit(trainer, folder, history, store, validation)
+    with explain_out_of_memory(f"Pass --micro_batch {max(at_once // 2, 1)} --resume, which keeps the batch's size."):
+        if not (history or initial):
+            trainer.pretrain()
+        _fit(trainer, folder, history, store, validation)
 
     final = gather(None if rank() else Checkpoint.load(folder.checkpoint))[0]
     assert final

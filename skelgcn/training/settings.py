@@ -16,7 +16,7 @@ from skelgcn.training.config import TrainConfig, make_config
 
 CONFIG_FILE = "config.yaml"
 
-_FREE_ON_RESUME = {"data", "out", "epochs", "resume", "tensorboard", *(field.name for field in fields(Runtime))}
+_FREE_ON_RESUME = {"data", "out", "epochs", "micro_batch", "resume", "tensorboard"} | {f.name for f in fields(Runtime)}
 # The actors that go with data that another toolkit normalised, for when the checkpoint meets raw clips.
 _ACTORS = {"agcn": "energy", "centred": "tracks", "kinetics": "score", "kinetics_flipped": "score"}
 

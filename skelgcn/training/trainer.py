@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,7 @@ from skelgcn.errors import InputError
 from skelgcn.models.bodies import BodyPlan, plan_bodies
 from skelgcn.training.config import TrainConfig
 from skelgcn.training.examples import Examples
+from skelgcn.training.memory import clips_that_fit
 from skelgcn.training.objective import Objective
 from skelgcn.training.optimisation import learning_rate, make_optimiser, update_average
 from skelgcn.training.replay import Replayer
@@ -44,27 +46,34 @@ class Trainer:
         self.optimiser = make_optimiser(model, config.optimiser)
         self.result = copy.deepcopy(model) if config.optimiser.averaging else model
         """The weights to keep: the model's own, or their moving average."""
+        self.parts = self._count_parts()
+        """Into how many a process divides its share of a batch."""
 
     def train_epoch(self, epoch: int, advance: Callable[[int], None]) -> dict[str, float]:
         """An epoch depends only on the seed, its number and the state before it, so a resumed run is exact."""
         config, steps = self.config, self.examples.steps_per_epoch
         self.objective.train()
         totals = torch.zeros(2, device=self.hardware.device)
-        average, current = (list(member.state_dict().values()) for member in (self.result, self.model))
         for step, positions in enumerate(self.examples.epoch(self._reseed(epoch))):
             rate = learning_rate(config.optimiser, epoch + step / steps, config.epochs, 1 / steps)
-            for group in self.optimiser.param_groups:
-                group["lr"] = rate
-            totals += self._gradients(*self._batch(positions))
-            self.optimiser.step()
-            if self.result is not self.model:
-                memory = config.optimiser.averaging * config.epochs * steps
-                update_average(average, current, epoch * steps + step, memory)
+            totals += self.step(positions, rate, epoch * steps + step)
             if (step + 1) % _STEPS_BETWEEN_CHECKS == 0:
                 self._check(totals, epoch)
             advance(1)
         loss, accuracy = self._check(totals, epoch) / steps
         return {"loss": float(loss) / len(config.streams), "train_top1": float(accuracy), "rate": rate}
+
+    def step(self, positions: np.ndarray, rate: float, number: int) -> Tensor:
+        """Learn from one batch, without waiting for the device. Gives its loss and accuracy."""
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
+        scores = self._gradients(positions)
+        self.optimiser.step()
+        if self.result is not self.model:
+            memory = self.config.optimiser.averaging * self.config.epochs * self.examples.steps_per_epoch
+            average, current = self._averaged
+            update_average(average, current, number, memory)
+        return scores
 
     def pretrain(self) -> None:
         """Train the parts that have a loss of their own. Under `torchrun`, the first process's are kept."""
@@ -76,10 +85,11 @@ class Trainer:
             with progress("Pretraining", epochs * self.examples.steps_per_epoch) as advance:
                 for epoch in range(epochs):
                     for positions in self.examples.epoch(self._reseed(self.config.epochs + epoch)):
-                        x = self.objective.inputs(self.batches[positions].poses)[stream]
-                        with self.hardware.autocast():
-                            loss = part.loss(x)
-                        loss.backward()
+                        for some in np.array_split(positions, self.parts):
+                            x = self.objective.inputs(self.batches[some].poses)[stream]
+                            with self.hardware.autocast():
+                                loss = part.loss(x) * (len(some) / len(positions))
+                            loss.backward()
                         optimiser.step()
                         optimiser.zero_grad()
                         advance(1)
@@ -122,20 +132,46 @@ class Trainer:
         plan = None if self.config.augmentation.move else plan_bodies(occupied, self.hardware.body_multiple)
         return [poses, *(send(part, self.hardware.device) for part in (self.examples.labels[positions], *(plan or ())))]
 
+    def _count_parts(self) -> int:
+        own_clips = self.examples.batch_size // world_size()
+        size = self.config.micro_batch or min(
+            gather(clips_that_fit(self.objective, self.batches[np.zeros(1, int)].poses))
+        )
+        if size < own_clips and self.hardware.cuda_graphs:
+            raise InputError(f"--cuda_graphs needs the whole batch at once, and {size} clips fit. Lower --batch_size.")
+        return math.ceil(own_clips / size)
+
     @cached_property
-    def _gradients(self) -> Callable[..., Tensor]:
-        """A function that leaves a batch's gradients on the parameters, and gives its loss and accuracy."""
-        objective = self.objective if world_size() == 1 else DistributedDataParallel(self.objective)
+    def _averaged(self) -> list[list[Tensor]]:
+        return [list(member.state_dict().values()) for member in (self.result, self.model)]
 
-        def compute(poses: Tensor, labels: Tensor, *plan: Tensor) -> Tensor:
-            self.optimiser.zero_grad()
-            loss, accuracy = objective(poses, labels, BodyPlan(*plan) if plan else None)
-            loss.backward()
-            return torch.stack([loss.detach(), accuracy])
+    @cached_property
+    def _synchronised(self) -> Objective | DistributedDataParallel:
+        return self.objective if world_size() == 1 else DistributedDataParallel(self.objective)
 
-        if self.hardware.cuda_graphs:
-            return Replayer(compute, list(self.model.parameters()), self.objective.generator)
-        return compute
+    @cached_property
+    def _replayer(self) -> Replayer:
+        return Replayer(self._backward, list(self.model.parameters()))
+
+    def _gradients(self, positions: np.ndarray) -> Tensor:
+        """Leave the batch's gradients on the parameters, and give its loss and accuracy."""
+        self.optimiser.zero_grad()
+        if self.parts == 1:
+            return (self._replayer if self.hardware.cuda_graphs else self._backward)(*self._batch(positions))
+        scores = []
+        for number, part in enumerate(np.array_split(positions, self.parts), start=1):
+            weight = len(part) * self.parts / len(positions)
+            keep_local = world_size() > 1 and number < self.parts
+            with self._synchronised.no_sync() if keep_local else nullcontext():  # type: ignore[operator]
+                scores.append(weight * self._backward(*self._batch(part), weight=weight))
+        # Divided afterwards, because Shift-GCN's signed gradients ignore the scale of the loss.
+        torch._foreach_div_([p.grad for p in self.model.parameters() if p.grad is not None], self.parts)
+        return torch.stack(scores).mean(dim=0)
+
+    def _backward(self, poses: Tensor, labels: Tensor, *plan: Tensor, weight: float = 1.0) -> Tensor:
+        loss, accuracy = self._synchronised(poses, labels, BodyPlan(*plan) if plan else None)
+        (weight * loss).backward()
+        return torch.stack([loss.detach(), accuracy])
 
     def _check(self, totals: Tensor, epoch: int) -> np.ndarray:
         mean = np.mean(gather(totals.tolist() if all_finite(self.model) else [math.nan] * 2), axis=0)

@@ -1,4 +1,4 @@
-"""NW-UCLA, in the JSON form that Shift-GCN's authors distribute."""
+"""NW-UCLA, in the JSON form that CTR-GCN's authors distribute."""
 
 import re
 
