@@ -1,9 +1,12 @@
-# The model in checkpoints/. data_tools/build_corpus.py makes its data, and has already varied the speed.
+# The model in checkpoints/. data_tools/build_corpus.py makes its data.
 extends: videos
-split: held-out-people
-epochs: 5
+split: all
+epochs: 10
 batch_size: 64
-balance: false
+min_epoch_clips: 16000
 background: false
-augmentation: {mirror: true, speed: 0.0, sensor: 1.0}
-optimiser: {warm_up: 0.1, decay: 0.15}
+calibrate: false
+emphasis: {wild/: 10, penn_action/: 1.5}
+augmentation: {mirror: true, speed: 0.4, entry: 0.4, camera: 1.0, estimator: 1.0}
+optimiser: {warm_up: 0.2, decay: 0.15}
+decoder: {lag: 0.4}

@@ -1,194 +1,133 @@
-"""Build the store that the default model is trained on: windows cut as the live path cuts them.
+"""Build the store that the default model is trained on: recordings with labelled spans.
 
 Usage: python data_tools/build_corpus.py FOLDER --out STORE
-FOLDER holds kinder-gator.tar.xz, utd-mhad.zip and nw-ucla.zip. checkpoints/README.md credits their creators.
+FOLDER holds kinder-gator.tar.xz, utd-mhad.zip, nw-ucla.zip, wild-poses.zip and motion/.
+checkpoints/README.md credits their creators.
 """
 
 import argparse
-from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from kinect_sets import FPS, LAYOUT, NEVER_SEEN, Recording, joints, read_all
-from scipy.ndimage import uniform_filter1d
-from variations import ARM_ACTIONS, Variations
+from arms import GESTURES
+from postures import POSTURES, posture
+from sources import FPS, LAYOUT, read_performances
+from timing import Stretch, stretches
+from variations import Variations
 
 from skelgcn.config_files import read_config
-from skelgcn.console import show_messages
-from skelgcn.data.prepare import report, write_store
-from skelgcn.data.readers.plan import Plan, Task
-from skelgcn.data.recipe import Preprocessing
-from skelgcn.data.store import Clip
+from skelgcn.data.fingerprints import fingerprint
+from skelgcn.data.reading import find_items
+from skelgcn.data.recording import Recording
+from skelgcn.data.writer import claim_store, draft_store, pack
+from skelgcn.formats.listing import Span
+from skelgcn.formats.options import ReadOptions
 from skelgcn.inference.answers import IDLE, UNKNOWN
-from skelgcn.inference.windows import cut_window
-from skelgcn.skeleton.sequence import Sequence
+from skelgcn.skeleton.poses import Poses, without_unusable
+from skelgcn.skeleton.space import Picture, World
 
 CLASSES = [
-    *(IDLE, "wave", "clap", "punch", "kick", "walk", "run", "jump", "jumping jacks", "squat", "lunge"),
-    *("sit down", "stand up", "bend", "throw", "raise hand", UNKNOWN),
+    *(IDLE, "wave", "clap", "punch", "kick", "walk", "run", "jump", "jumping jacks", "squat", "lunge", "sit down"),
+    *("stand up", "bend", "throw", "raise hand", "push-up", "sit-up", "pull-up", "plank", "biceps curl", UNKNOWN),
 ]
-TEST_PEOPLE = {"kg-p604", "kg-p921", "kg-p290", "kg-p723", "utd-s4", "utd-s7", "ucla-s03", "ucla-s08"}
-RECIPE = Preprocessing(**read_config("default-model")["preprocessing"])
 
-_VARIED_CLASSES = ("walk", "wave", "clap", "punch", "throw", "bend", "sit down", "stand up", "squat")
-_WINDOWS = defaultdict(lambda: 3000, {IDLE: 6000, UNKNOWN: 14_000} | dict.fromkeys(_VARIED_CLASSES, 5000))
-_TEST_WINDOWS_PER_RECORDING = 5
-_LINGER_SECONDS = 0.25
+_LAG = read_config("default-model")["decoder"]["lag"]
+_GENERATED = 300
+_REST_SECONDS = 1.5
 
 
-def extent(recording: Recording) -> tuple[float, float]:
-    """When the motion starts and stops, in seconds, from the joints that make it."""
-    label, poses = recording.label, uniform_filter1d(recording.poses, 5, axis=0)
-    hips, shoulders = (poses[:, LAYOUT.index(name)] for name in ("mid_hip", "mid_shoulder"))
-    posture = poses - hips[:, None]
-    if label in ("sit down", "stand up"):
-        progress = (hips[:, 1] - hips[0, 1]) / (hips[-1, 1] - hips[0, 1])
-        return np.argmax(progress > 0.15) / FPS, np.argmax(progress > 0.9) / FPS + 0.2
-    if label in ("squat", "lunge", "bend", "jump"):
-        activity = np.abs(shoulders[:, 1] - np.median(shoulders[[0, 1, -2, -1], 1]))
-    elif label == "throw" and not recording.starts_and_ends_at_rest:  # These clips include walking about.
-        release = np.linalg.norm(np.gradient(posture[:, joints("wrist")], axis=0), axis=-1).max(axis=1).argmax() / FPS
-        return max(release - 0.6, 0), min(release + 0.3, len(poses) / FPS)
-    elif not recording.starts_and_ends_at_rest:
-        return 0.0, (len(poses) - 1) / FPS - _LINGER_SECONDS
-    elif label in ("walk", "run"):
-        speed = np.linalg.norm(np.gradient(posture[:, joints("knee")], axis=0), axis=-1).mean(axis=1)
-        activity = uniform_filter1d(speed, FPS // 2)
-    else:
-        moving = joints("ankle") if label == "kick" else joints("wrist", "ankle", "head")
-        away = [np.linalg.norm(posture[:, moving] - posture[rest, moving], axis=-1).max(axis=1) for rest in (0, -1)]
-        activity = np.minimum(*away)
-    active = np.flatnonzero(activity >= 0.4 * activity.max())
-    return active[0] / FPS, active[-1] / FPS
+def _recording(name: str, points: np.ndarray, shown: list[Stretch], person: str = "", known: bytes = b"") -> Recording:
+    poses = Poses(*without_unusable(points[:, None]), LAYOUT, World() if points.shape[2] == 3 else Picture(), FPS)
+    spans = tuple(Span(label, float(first) - _LAG, float(last) - _LAG) for label, first, last in shown)
+    return Recording(name, poses, spans, known or fingerprint(poses), person)
 
 
-def labelled_ends(recording: Recording) -> tuple[float, float]:
-    """The earliest and latest end of a window that shows enough of the motion to be named after it."""
-    start, stop = extent(recording)
-    if recording.label == UNKNOWN:
-        return start + min(0.3, stop - start), stop + 2 * _LINGER_SECONDS
-    if recording.label == "raise hand":  # Until the hand stays up it could be a wave, and then it comes down.
-        return start + min(0.8, 0.6 * (stop - start)), stop - 0.1 * (stop - start)
-    if recording.label in ("squat", "bend"):  # Left unlabelled, the way down would be taken for sitting.
-        return start + min(0.45, 0.4 * (stop - start)), stop + _LINGER_SECONDS
-    return start + min(0.8, 0.65 * (stop - start)), stop + _LINGER_SECONDS
+def laboratory(folder: Path, random: np.random.Generator) -> Iterator[Recording]:
+    performances = list(read_performances(folder))
+    variations = Variations(performances, random)
+    for original in performances:
+        name, person, label, points, trimmed, known = original
+        versions = [original]
+        if label in ("sit down", "stand up"):  # Either backwards is the other.
+            versions.append(
+                original._replace(
+                    name=f"{name}-backwards",
+                    label="sit down" if label == "stand up" else "stand up",
+                    points=points[::-1],
+                )
+            )
+        for own in versions:
+            if own.label in ("sit down", "stand up") or (not trimmed and random.random() < 0.3):
+                sway = np.cumsum(random.normal(0, 0.001, (round(_REST_SECONDS * FPS), *points.shape[1:])), axis=0)
+                own = own._replace(points=np.concatenate([own.points, own.points[-1] + sway]))
+            shown = stretches(own)
+            if points.shape[2] == 2 or label != UNKNOWN or random.random() < 0.6:
+                yield _recording(own.name, own.points, shown, person, known)
+            if points.shape[2] == 3 and (label != UNKNOWN or random.random() < 0.2):
+                yield _recording(
+                    f"{own.name}-varied", variations.vary(own.points, own.label, not trimmed), shown, person, known
+                )
+    for number in range(_GENERATED):
+        for label in GESTURES:
+            yield _recording(
+                f"synthetic/{label}-{number}",
+                variations.gesture(label, 3.5),
+                [(label, 1.3 if label in ("biceps curl", "raise hand") else 0.8, 3.4)],
+            )
+        for label in POSTURES:
+            points, shown = posture(label, random)
+            yield _recording(f"synthetic/{label}-posture-{number}", variations.vary(points, label), shown)
 
 
-def window(poses: np.ndarray, end: float, speed: float = 1.0, seen_from: float = 0.0) -> np.ndarray:
-    first = min(max(round(seen_from * FPS), 0), len(poses) - 1)
-    times = np.arange(first, len(poses)) / FPS / speed
-    return cut_window(times, poses[first:, None], LAYOUT, end / speed, RECIPE).poses[:, 0]
+def wild(path: Path) -> Iterator[Recording]:
+    """Only the training side. Its clips are labelled whole, so rest is told from action by how much the body moves."""
+    for item in (item for item in find_items(path, ReadOptions()) if item.name.startswith("train/")):
+        (content,) = item.read()
+        poses, label = replace(content.poses, world=None), item.name.split("/")[1].replace("other", UNKNOWN)
+        times = poses.times[poses.present[:, 0]]
+        if len(times) < 5:
+            continue
+        ends = np.linspace(times[0] + min(0.6 * (times[-1] - times[0]), 0.7), times[-1], int(times[-1] - times[0]) + 2)
+        ranges = [_movement(poses, end) for end in (ends[1:] + ends[:-1]) / 2]
+        active = [label in ("plank", UNKNOWN) or size > 0.4 * np.median(ranges) for size in ranges]
+        spans = tuple(
+            Span(label, float(a) - _LAG, float(b) - _LAG)
+            for a, b, on in zip(ends, ends[1:], active, strict=False)
+            if on
+        )
+        yield Recording(
+            f"wild/{item.name}",
+            poses,
+            spans,
+            fingerprint(content.poses),
+            f"wild-{Path(item.name).stem.partition('-')[0]}",
+        )
 
 
-def test_windows(recordings: list[Recording]) -> Iterator[tuple[Recording, str, np.ndarray]]:
-    """Evenly spaced and unaltered. Idle windows are those that end a second after a motion has stopped."""
-    for recording in recordings:
-        for end in np.linspace(*labelled_ends(recording), _TEST_WINDOWS_PER_RECORDING):
-            yield recording, recording.label, window(recording.poses, end)
-        rested = extent(recording)[1] + 1.0
-        if recording.label != NEVER_SEEN and recording.starts_and_ends_at_rest and rested * FPS < len(recording.poses):
-            yield recording, IDLE, window(recording.poses, rested)
-
-
-def training_windows(recordings: list[Recording], seed: int) -> Iterator[tuple[Recording, str, np.ndarray]]:
-    random = np.random.default_rng(seed)
-    by_label = {label: [recording for recording in recordings if recording.label == label] for label in CLASSES}
-    by_label[IDLE] = [recording for recording in recordings if recording.starts_and_ends_at_rest]
-    by_label[IDLE] += by_label["sit down"] + by_label["stand up"]
-    by_label["wave"] = list(filter(_shows_waving, by_label["wave"]))
-    vary = Variations(recordings, np.arange(RECIPE.frames) / RECIPE.window_rate, random)
-    for label in CLASSES:
-        for _ in range(_WINDOWS[label]):
-            recording = by_label[label][random.integers(len(by_label[label]))]
-            speed = 1.4 ** random.uniform(-1, 0.8)
-            if label == IDLE:
-                poses = _idle_window(recording, speed, random)
-            elif label in ("sit down", "stand up"):
-                poses = _chair_window(label, by_label, speed, random)
-            else:
-                progress = random.random()
-                end = _end_at(recording, progress)
-                # A person may come into view, or a video begin, in the middle of a motion.
-                seen_from = end - random.uniform(0.9, 2) * speed if random.random() < 0.2 else 0
-                poses = window(recording.poses, end, speed, seen_from)
-                if label in ARM_ACTIONS and random.random() < 0.5:
-                    other = by_label[label][random.integers(len(by_label[label]))]
-                    poses = vary.blend(poses, window(other.poses, _end_at(other, progress), speed))
-            yield recording, label, vary(poses, label, in_place=recording.starts_and_ends_at_rest)
-
-
-def _end_at(recording: Recording, progress: float) -> float:
-    first, last = labelled_ends(recording)
-    return first + progress * max(last - first, 0)
-
-
-def _shows_waving(recording: Recording) -> bool:
-    """Kinect misses a wave of the fingers, which then looks exactly like a raised hand."""
-    start, stop = (round(FPS * time) for time in extent(recording))
-    hands = recording.poses[:, joints("hand"), 0]
-    wobble = (hands - uniform_filter1d(hands, FPS // 2, axis=0))[
-        start + FPS // 3 : max(stop - FPS // 3, start + FPS // 2)
-    ]
-    return bool(wobble.std(axis=0).max() > 0.012)
-
-
-def _idle_window(recording: Recording, speed: float, random: np.random.Generator) -> np.ndarray:
-    """After a motion, before one, or a fidget: a motion shrunk to a fraction of its size."""
-    start, stop = extent(recording)
-    kind = random.random()
-    if kind < 0.55:
-        return window(recording.poses, stop + random.uniform(0.8, 2.5) * speed, speed)
-    if kind < 0.7:
-        return window(recording.poses, random.uniform(0, max(start - 0.4, 0)), speed)
-    poses = window(recording.poses, random.uniform(start, stop), speed)
-    share = random.uniform(0, 0.05 if recording.label in ("walk", "run", "jump") else 0.12)
-    return recording.poses[-1] + share * (poses - recording.poses[-1])
-
-
-def _chair_window(
-    label: str, by_label: dict[str, list[Recording]], speed: float, random: np.random.Generator
-) -> np.ndarray:
-    """Either motion backwards is the other, and one often follows the other after only a short pause."""
-    chairs = by_label["sit down"] + by_label["stand up"]
-    recording = chairs[random.integers(len(chairs))]
-    poses = recording.poses if recording.label == label else recording.poses[::-1]
-    recording = recording._replace(label=label, poses=poses)
-    end = _end_at(recording, random.random())
-    if random.random() < 0.4:
-        cut = max(round((extent(recording)[0] - random.uniform(0.15, 0.6)) * FPS), 0)
-        pause = poses[[cut] * random.integers(FPS // 4, FPS)]
-        end += (len(poses) - 2 * cut + len(pause)) / FPS
-        poses = np.concatenate([poses[cut:][::-1], pause, poses[cut:]])
-    return window(poses, end, speed)
-
-
-def tasks(folder: Path, seed: int) -> Iterator[Task]:
-    recordings = list(read_all(folder))
-    training = [r for r in recordings if r.person not in TEST_PEOPLE and r.label != NEVER_SEEN]
-    held_out = [r for r in recordings if r.person in TEST_PEOPLE and r.label not in (NEVER_SEEN, UNKNOWN)]
-    groups = [
-        ({"held-out-people": "train"}, training_windows(training, seed)),
-        ({"held-out-people": "test"}, test_windows(held_out)),
-        ({"never-seen-motions": "test"}, test_windows([r for r in recordings if r.label == NEVER_SEEN])),
-    ]
-    for group, (sides, windows) in enumerate(groups):
-        for number, (recording, label, poses) in enumerate(windows):
-            sequence = Sequence(poses[:, None], LAYOUT, RECIPE.window_rate)
-            index = CLASSES.index(UNKNOWN if label == NEVER_SEEN else label)
-            yield Task(f"{recording.name}-{group}-{number}", folder, Clip, (sequence, index, recording.person, sides))
+def _movement(poses: Poses, end: float) -> float:
+    recent = poses.coordinates[(abs(poses.times - end + 0.5) < 0.7) & poses.present[:, 0], 0]
+    return float(np.sort(recent.std(axis=0).sum(axis=-1))[-8:].mean()) if len(recent) else 0.0
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--overwrite", action="store_true")
     arguments = parser.parse_args()
-    show_messages()
-    plan = Plan("corpus", CLASSES, 0, tasks(arguments.folder, arguments.seed))
-    report(write_store(plan, arguments.out, [str(arguments.folder)], set(), arguments.overwrite), limit=5)
+    if arguments.out.exists():
+        parser.error(f"{arguments.out} already exists")
+    with claim_store(arguments.out), draft_store(arguments.out) as draft:
+        for recordings in (
+            laboratory(arguments.folder, np.random.default_rng(0)),
+            wild(arguments.folder / "wild-poses.zip"),
+        ):
+            for recording in (
+                recording for recording in recordings if recording.spans and not recording.poses.is_empty
+            ):
+                draft.writer.add(pack(recording))
+        draft.manifest = draft.writer.manifest("corpus", CLASSES, [])
 
 
 if __name__ == "__main__":

@@ -1,30 +1,26 @@
-"""Measure a checkpoint as the default model's card does.
+"""Measure a checkpoint as the default model's card does, through `predict`.
 
-Usage: python data_tools/score_default_model.py CHECKPOINT --corpus STORE --webcam webcam-poses.zip
+Usage: python data_tools/score_default_model.py CHECKPOINT FOLDER [--threshold T]
+FOLDER holds wild-poses.zip, webcam-poses.zip and repcount.zip.
 """
 
 import argparse
+import csv
+import io
+import zipfile
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import numpy as np
 
 import skelgcn
-from skelgcn.data.store import Store
-from skelgcn.inference.answers import UNKNOWN, Prediction, is_action
-from skelgcn.inference.labeller import CONFIDENT
+from skelgcn.data.reading import find_items
+from skelgcn.inference.answers import IDLE, NO_PERSON, UNKNOWN, Prediction
+from skelgcn.skeleton.layout import get_layout
 
-_SINGLE_ACTIONS = ("sit down", "stand up", "squat", "bend", "walk", "wave", "clap", "punch")
-
-
-def label_windows(recognizer: skelgcn.Recognizer, store: Store, split: str) -> list[tuple[str, str, str]]:
-    """Each window's true class, likeliest class, and the answer that it would get live."""
-    indices = store.splits[split]["test"]
-    scores = recognizer.probabilities([store.sequence(index) for index in indices])
-    best = [recognizer.classes[index] for index in scores.argmax(axis=1)]
-    return [
-        (store.classes[store.labels[index]], label, label if score >= CONFIDENT or not is_action(label) else UNKNOWN)
-        for index, label, score in zip(indices, best, scores.max(axis=1), strict=True)
-    ]
+_WEBCAM_ACTIONS = ("sit down", "stand up", "squat", "bend", "walk", "wave", "clap", "punch")
+_EXERCISES = ("squat", "jumping jacks", "push-up", "pull-up", "sit-up")
+_NO_ACTION = (IDLE, UNKNOWN, NO_PERSON)
 
 
 def show_accuracy(title: str, pairs: list[tuple[str, str]], by_class: bool = True) -> None:
@@ -32,37 +28,80 @@ def show_accuracy(title: str, pairs: list[tuple[str, str]], by_class: bool = Tru
     for truth, answer in pairs:
         answers[truth][answer] += 1
     mean = np.mean([counts[truth] / counts.total() for truth, counts in answers.items()])
-    print(f"{title}: mean class accuracy {mean:.1%} over {len(pairs)}")
+    print(f"{title}: {sum(truth == answer for truth, answer in pairs)} of {len(pairs)}, mean class accuracy {mean:.1%}")
     for truth, counts in sorted(answers.items()) if by_class else ():
-        wrong = ", ".join(f"{label} {count}" for label, count in counts.most_common(4) if label != truth)
+        wrong = ", ".join(f"{label} {count}" for label, count in counts.most_common(5) if label != truth)
         print(f"  {truth:<14}{counts[truth]:>4} of {counts.total():<5}{wrong}")
+
+
+def predictions(recognizer: skelgcn.Recognizer, path: Path, start: str = "") -> dict[str, Prediction]:
+    items = (item for item in find_items(path, skelgcn.ReadOptions()) if item.name.startswith(start))
+    return {item.name: recognizer.predict(item.read()[0].poses) for item in items}
+
+
+def table(path: Path, name: str, delimiter: str) -> list[dict[str, str]]:
+    with zipfile.ZipFile(path) as archive:
+        return list(csv.DictReader(io.StringIO(archive.read(name).decode()), delimiter=delimiter))
+
+
+def score_wild(recognizer: skelgcn.Recognizer, path: Path) -> None:
+    found = predictions(recognizer, path, "dev/")
+    rows = [
+        (row["label"], found[row["file"]].label, row["kind"])
+        for row in table(path, "index.tsv", "\t")
+        if row["file"] in found
+    ]
+    show_accuracy("Wild, dev", [(truth, answer) for truth, answer, _ in rows if truth != "other"])
+    show_accuracy("Wild, staged", [(t, a) for t, a, kind in rows if t != "other" and kind == "staged"], by_class=False)
+    others = [answer for truth, answer, _ in rows if truth == "other"]
+    named = Counter(answer for answer in others if answer not in _NO_ACTION)
+    print(f"Wild, other motions that get an action: {named.total()} of {len(others)} {dict(named)}")
+
+
+def score_webcam(recognizer: skelgcn.Recognizer, path: Path) -> None:
+    clips: dict[str, list[Prediction]] = defaultdict(list)
+    for name, prediction in predictions(recognizer, path).items():
+        clips[name.partition("/")[0]].append(prediction)
+    show_accuracy("Webcam", [(truth, p.label) for truth in _WEBCAM_ACTIONS for p in clips[truth]])
+    orders = Counter(" > ".join(s.label for s in p.segments) for p in clips["sit down then stand up"])
+    print(f"Sit down then stand up: {dict(orders)}")
+    for folder in ("other", "fall"):
+        print(f"{folder}: {dict(Counter(prediction.label for prediction in clips[folder]))}")
+
+
+def score_repcount(recognizer: skelgcn.Recognizer, path: Path) -> None:
+    """From the COCO-17 joints alone."""
+    coco = [get_layout("mediapipe33").index(joint) for joint in get_layout("coco17").joints]
+    rows = table(path, "counts.csv", ",")
+    with zipfile.ZipFile(path) as archive:
+        found = [
+            recognizer.predict(np.load(io.BytesIO(archive.read(row["file"])))[:, coco], layout="coco17") for row in rows
+        ]
+    show_accuracy(
+        "RepCount", [(row["label"], p.label) for row, p in zip(rows, found, strict=True) if row["label"] in _EXERCISES]
+    )
+    true = np.array([int(row["repetitions"]) for row in rows])
+    errors = np.abs([p.repetitions for p in found] - true)
+    print(
+        f"Counted to within one: {(errors <= 1).mean():.1%}, mean relative error {(errors / np.maximum(true, 1)).mean():.3f}"
+    )
+    squats = [p for row, p in zip(rows, found, strict=True) if row["label"] == "squat"]
+    print(
+        f"Squat videos with a 'sit down': {sum(any(s.label == 'sit down' for s in p.segments) for p in squats)} of {len(squats)}"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkpoint")
-    parser.add_argument("--corpus", required=True)
-    parser.add_argument("--webcam", required=True)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--threshold", type=float)
     arguments = parser.parse_args()
-    recognizer, store = skelgcn.load(arguments.checkpoint), Store(arguments.corpus)
-
-    windows = label_windows(recognizer, store, "held-out-people")
-    show_accuracy("Windows of held-out people, likeliest class", [(truth, best) for truth, best, _ in windows])
-    show_accuracy(f"The same, with actions under {CONFIDENT} as unknown", [(t, said) for t, _, said in windows], False)
-    named = Counter(said for *_, said in label_windows(recognizer, store, "never-seen-motions"))
-    actions = Counter({label: count for label, count in named.items() if is_action(label)})
-    print(f"Never-seen motions that get an action: {actions.total() / named.total():.1%} of {named.total()} windows")
-    print("  " + ", ".join(f"{label} {count}" for label, count in actions.most_common(5)))
-
-    clips: dict[str, dict[str, Prediction]] = defaultdict(dict)
-    for name, prediction in recognizer.predict_all(arguments.webcam):
-        assert isinstance(prediction, Prediction), prediction
-        clips[name.partition("/")[0]][name] = prediction
-    show_accuracy("Webcam clips", [(truth, p.label) for truth in _SINGLE_ACTIONS for p in clips[truth].values()])
-    orders = Counter(" > ".join(s.label for s in p.segments) for p in clips["sit down then stand up"].values())
-    print(f"Sit down then stand up: {dict(orders)}")
-    for folder in ("other", "fall"):
-        print(f"{folder}: {dict(Counter(prediction.label for prediction in clips[folder].values()))}")
+    skelgcn.keep_freed_memory()
+    recognizer = skelgcn.load(arguments.checkpoint, threshold=arguments.threshold)
+    score_wild(recognizer, arguments.folder / "wild-poses.zip")
+    score_webcam(recognizer, arguments.folder / "webcam-poses.zip")
+    score_repcount(recognizer, arguments.folder / "repcount.zip")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ from datetime import timedelta
 
 log = logging.getLogger("skelgcn")
 
-_SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_LINES = 10
+
+_showing: list[str] = []  # There is room for one bar.
 
 
 class _CurrentStderr(logging.Handler):
@@ -25,16 +27,30 @@ def show_messages(level: int = logging.INFO) -> None:
 
 
 @contextmanager
+def quiet(is_on: bool = True) -> Iterator[None]:
+    level = log.level
+    log.setLevel(logging.ERROR if is_on else level)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
+@contextmanager
 def progress(task: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yield a function that counts finished work: a bar on a terminal, an occasional line elsewhere."""
-    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+    if total != 0 and not _showing and sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
 
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             identifier = bar.add_task(task, total=total)
-            yield lambda count: bar.advance(identifier, count)
+            _showing.append(task)
+            try:
+                yield lambda count: bar.advance(identifier, count)
+            finally:
+                _showing.remove(task)
         return
 
     done = 0

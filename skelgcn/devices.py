@@ -1,13 +1,11 @@
 """Devices, precision and groups of processes."""
 
-import ctypes
 import gc
 import os
-import platform
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -20,13 +18,13 @@ from torch import Tensor
 
 from skelgcn.console import log
 from skelgcn.errors import InputError
+from skelgcn.process import tune_for_networks
 from skelgcn.runtime import Runtime
 
 T = TypeVar("T")
 
-_HOST_DATA_BYTES = 2**28
+_HOST_DATA_BYTES = 2**29
 _COMPILE_FROM_CLIPS = 50_000
-_MALLOC_TRIM_THRESHOLD, _MALLOC_MMAP_THRESHOLD = -1, -3
 _INSTALL_CUDA_TORCH = (
     "Update the NVIDIA driver, run `pip uninstall torch`, and install a CUDA build with the command from "
     "https://pytorch.org/get-started/locally/. Cards as old as the V100 and the GTX 10 series need its CUDA 12.6 build."
@@ -55,7 +53,7 @@ class Hardware:
     @contextmanager
     def settings(self) -> Iterator[None]:
         if self.device.type != "cuda":
-            keep_freed_memory()
+            tune_for_networks()
             yield
             return
         cudnn = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=self.bf16)
@@ -126,12 +124,20 @@ def _nvidia_card() -> str | None:
     return None if listing.returncode else listing.stdout.partition("\n")[0].strip()
 
 
-@cache
-def keep_freed_memory() -> None:
-    """glibc hands large blocks back to the system, and every activation then pays its page faults again."""
-    if platform.libc_ver()[0] == "glibc":
-        for option in (_MALLOC_TRIM_THRESHOLD, _MALLOC_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(option, 2**31 - 1)
+def seed_torch(seed: int, device: torch.device) -> None:
+    """Only the generators that `own_random_state` puts back."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)
+
+
+def own_random_state(runtime: Runtime) -> AbstractContextManager[None]:
+    device = _device(runtime.device)
+    return torch.random.fork_rng(
+        [device] if device.type != "cpu" else [], device_type=device.type if device.type != "cpu" else "cuda"
+    )
 
 
 def send(array: np.ndarray | Tensor, device: torch.device) -> Tensor:

@@ -1,10 +1,7 @@
-"""Where bundled files are, and how files are written safely."""
+"""Bundled files, the cache, YAML and downloads."""
 
-import csv
 import os
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +9,12 @@ import yaml
 
 from skelgcn.console import log
 from skelgcn.errors import InputError, blame
+from skelgcn.outputs import atomic
 
 PathLike = str | os.PathLike[str]
+
+_MAX_YAML_BYTES = 2**18
+_MAX_YAML_VALUES = 20_000
 
 
 def as_list(paths: PathLike | Sequence[PathLike]) -> list[str]:
@@ -33,16 +34,35 @@ def cache_folder() -> Path:
 
 
 class _StrictLoader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for key, _ in node.value:
-            if keys.count(key.value) > 1:  # YAML would keep the last without a word.
-                raise InputError(f"line {key.start_mark.line + 1}: '{key.value}' is given twice")
-        return super().construct_mapping(node, deep)
+    def construct_document(self, node: yaml.Node) -> Any:
+        # Aliases of aliases let a few hundred bytes stand for billions of values.
+        waiting = [node]
+        for _ in range(_MAX_YAML_VALUES):
+            if not waiting:
+                return super().construct_document(node)
+            if isinstance(current := waiting.pop(), yaml.MappingNode):
+                _refuse_repeated_keys(current)
+                waiting += [part for pair in current.value for part in pair]
+            elif isinstance(current, yaml.SequenceNode):
+                waiting += current.value
+            if len(waiting) > _MAX_YAML_VALUES:
+                break
+        raise InputError(f"with its aliases written out it is over the limit of {_MAX_YAML_VALUES:,} values")
+
+
+def _refuse_repeated_keys(mapping: yaml.MappingNode) -> None:
+    """YAML would keep the last without a word."""
+    seen = set()
+    for key in (key for key, _ in mapping.value if isinstance(key, yaml.ScalarNode)):
+        if key.value in seen:
+            raise InputError(f"line {key.start_mark.line + 1}: '{key.value}' is given twice")
+        seen.add(key.value)
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
-    with blame(path, "valid YAML"):
+    with blame(path, "valid YAML", "Check its indentation and brackets."):
+        if path.stat().st_size > _MAX_YAML_BYTES:
+            raise InputError(f"it is over the limit of {_MAX_YAML_BYTES:,} bytes")
         content = yaml.load(path.read_bytes(), _StrictLoader)
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected 'key: value' lines")
@@ -57,37 +77,6 @@ def check_version(path: Path, kind: str, found: int, supported: int) -> None:
         )
 
 
-def refuse_existing(path: PathLike, overwrite: bool) -> None:
-    path = Path(path)
-    taken = any(path.iterdir()) if path.is_dir() else path.exists()
-    if taken and not overwrite:
-        raise InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
-
-
-@contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only once it is whole and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.stem}.{threading.get_native_id()}.partial{path.suffix}")
-    try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    """Write a table in which text that a spreadsheet would run as a formula stays text."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
-
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(map(inert, row) for row in rows)
-
-
 def download(url: str, name: str, hashes: list[str], notice: str) -> Path:
     """Fetch a file into the cache once, announcing it, and check it against its SHA-256 hashes."""
     import pooch
@@ -100,9 +89,7 @@ def download(url: str, name: str, hashes: list[str], notice: str) -> Path:
         try:
             pooch.HTTPDownloader(timeout=30)(url, str(scratch), None)
         except OSError as error:
-            raise InputError(
-                f"Could not download {url} ({type(error).__name__}). Fetch it yourself and save it as {path}."
-            ) from error
+            raise InputError(f"Could not download {url}. Fetch it yourself and save it as {path}.") from error
         if pooch.file_hash(str(scratch)) not in hashes:
             raise InputError(f"{url} does not have the expected checksum, so it was discarded.")
     return path

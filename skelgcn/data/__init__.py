@@ -1,1 +1,1 @@
-"""Readers, the store, splits, preprocessing and batching."""
+"""Recordings, their labels, the store and splits. Needs no torch."""

@@ -1,27 +1,31 @@
 """From files as they were downloaded to a store."""
 
-import os
-import shutil
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
-from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from skelgcn.console import log, progress
-from skelgcn.data.readers.formats import plan_reading
-from skelgcn.data.readers.options import ReadOptions
-from skelgcn.data.readers.plan import Plan, Task, bare_name
-from skelgcn.data.readers.tables import read_names
-from skelgcn.data.store import MANIFEST, POSES, UNLABELLED, PackedClip, Store, StoreWriter, is_store, pack
+from skelgcn.data.fingerprints import fingerprint
+from skelgcn.data.folders import Placed, place_files
+from skelgcn.data.labels import Label, read_labels
+from skelgcn.data.names import Exclusions
+from skelgcn.data.parallel import map_in_order
+from skelgcn.data.reading import list_dataset, part_name
+from skelgcn.data.recording import Recording
+from skelgcn.data.records import Kind
+from skelgcn.data.spans import LabelError, place_labels
+from skelgcn.data.store import Store, is_store
+from skelgcn.data.writer import Packed, StoreWriter, claim_store, draft_store, pack
 from skelgcn.errors import InputError
-from skelgcn.files import PathLike, as_list, refuse_existing
-
-_CLIPS_PER_JOB = 16
+from skelgcn.files import PathLike, as_list
+from skelgcn.formats.benchmarks import BENCHMARKS
+from skelgcn.formats.listing import GIVEN_SPLIT, Content, Item, Listing, Span
+from skelgcn.formats.options import ReadOptions
+from skelgcn.formats.text import name_key
+from skelgcn.outputs import protect_inputs
+from skelgcn.skeleton.space import Normalised
 
 
 class Skipped(NamedTuple):
@@ -34,6 +38,18 @@ class Prepared(NamedTuple):
     skipped: list[Skipped]
 
 
+class _Task(NamedTuple):
+    item: Item
+    placed: Placed | None = None
+    table: str | None = None
+    labels: Sequence[Label] = ()
+
+
+class _Read(NamedTuple):
+    recording: Packed
+    doubt: str
+
+
 def prepare(
     sources: PathLike | Sequence[PathLike],
     out: PathLike,
@@ -41,24 +57,27 @@ def prepare(
     overwrite: bool = False,
 ) -> Prepared:
     """Read folders, zips or files into a store, which appears only once it is whole."""
-    paths = [Path(source) for source in as_list(sources)]
-    options = options or ReadOptions()
-    excluded = read_names(Path(options.exclude)) if options.exclude else set()
+    paths, out, options = [Path(source) for source in as_list(sources)], Path(out), options or ReadOptions()
     origins = [str(path.resolve()) for path in paths]
-    return write_store(plan_reading(paths, options), Path(out), origins, excluded, overwrite)
-
-
-def write_store(plan: Plan, out: Path, origins: list[str], excluded: set[str], overwrite: bool) -> Prepared:
-    if not _only_adds(out, origins, plan):
-        refuse_existing(out, overwrite)
-    if out.exists() and not is_store(out) and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out} is not a store, so even --overwrite leaves it alone.")
-    out.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{out.name}.", dir=out.resolve().parent) as scratch:
-        skipped = _write(plan, excluded, Path(scratch), origins)
-        out.mkdir(exist_ok=True)
-        for name in (POSES, MANIFEST):
-            shutil.move(Path(scratch, name), out / name)
+    protect_inputs([out], paths)
+    with claim_store(out):
+        before = Store(out) if is_store(out) and not overwrite else None
+        if before is not None and not (before.filmed and before.sources == origins):
+            raise InputError(f"{out} already exists. Choose another name, or pass --overwrite.")
+        listing = list_dataset(paths, options)
+        tasks, classes = _tasks(listing, options)
+        with draft_store(out) as draft:
+            skipped = _write(tasks, listing, options, draft.writer)
+            if not draft.writer.names or not draft.writer.labels:
+                reasons = "".join(f"\n  {name}: {reason}" for name, reason in skipped[:5])
+                raise InputError(f"No usable clip in {', '.join(map(str, paths))}.{reasons}")
+            dataset = "videos" if all(kind.with_world for kind in draft.writer.kinds) else "keypoints"
+            if listing.benchmark and classes and set(draft.writer.labels) <= set(classes):
+                benchmark = BENCHMARKS[listing.benchmark].narrowed(max(map(classes.index, draft.writer.labels)))
+                dataset, classes = benchmark.name, benchmark.classes
+            draft.manifest = draft.writer.manifest(dataset, classes, origins)
+            if before is not None:
+                _check_nothing_is_lost(before, draft.writer, out)
     return Prepared(Store(out), skipped)
 
 
@@ -84,80 +103,115 @@ def report(prepared: Prepared, limit: int | None = None) -> None:
     log.info("Kept %d %s clips of %d classes, and skipped %d.", len(store), store.dataset, classes, len(skipped))
 
 
-def _only_adds(out: Path, origins: list[str], plan: Plan) -> bool:
-    """Preparing a folder of videos again, with more in it, loses nothing."""
-    if plan.dataset != "videos" or not is_store(out):
-        return False
-    store = Store(out)
-    return store.sources == origins and set(store.names) <= {task.name for task in plan.tasks}
+def _check_nothing_is_lost(before: Store, writer: StoreWriter, out: Path) -> None:
+    """A folder of videos may be prepared again unasked, as long as that only adds to its store."""
+    now = writer.contents()
+    for index, name in enumerate(before.names):
+        labels = [name_key(before.classes[label]) for label in before.labels[before.spans_of(index)]]
+        checksum, new_labels = now.get(name, (None, None))
+        if new_labels != labels or (before.version > 1 and checksum != before.checksums[index]):
+            raise InputError(
+                f"{out} holds {name}, which would now be lost or changed. Pass --overwrite, or choose another name."
+            )
 
 
-def _write(plan: Plan, excluded: set[str], folder: Path, origins: list[str]) -> list[Skipped]:
+def _tasks(listing: Listing, options: ReadOptions) -> tuple[Iterator[_Task], list[str] | None]:
+    own_files = isinstance(listing.items, list) and all(item.place for item in listing.items)
+    if not (own_files or options.labels):
+        return (_Task(item) for item in listing.items), listing.classes
+    tasks = [_Task(item) for item in listing.items]
+    if own_files and tasks:
+        places = [task.item.place for task in tasks if task.item.place]
+        found = place_files(places, options.folders, needs_classes=not options.labels)
+        tasks = [_Task(task.item._replace(name=placed.name), placed) for task, placed in zip(tasks, found, strict=True)]
+    if not options.labels:
+        return iter(tasks), listing.classes
+    table = read_labels(Path(options.labels), [task.item.name for task in tasks])
+    labelled = (task._replace(table=options.labels, labels=own) for task, own in zip(tasks, table.by_clip, strict=True))
+    return labelled, table.classes
+
+
+def _write(tasks: Iterator[_Task], listing: Listing, options: ReadOptions, writer: StoreWriter) -> list[Skipped]:
+    excluded = None
+    if options.exclude:
+        listed = list(tasks) if not listing.benchmark and isinstance(listing.items, list) else None
+        excluded = Exclusions(Path(options.exclude), listed and [task.item.name for task in listed])
+        tasks = tasks if listed is None else iter(listed)
     skipped: list[Skipped] = []
-    with (folder / POSES).open("wb") as poses, progress("Preparing", plan.size) as advance:
+    doubts: list[Skipped] = []
+    with progress("Preparing", listing.count) as advance:
 
-        def wanted() -> Iterator[Task]:
+        def wanted() -> Iterator[_Task]:
             seen = set()
-            for task in plan.tasks:
-                if task.name in seen or bare_name(task.name) in excluded:
-                    skipped.append(Skipped(task.name, "a second copy" if task.name in seen else "excluded"))
+            for task in tasks:
+                name = task.item.name
+                if name in seen or (excluded is not None and name in excluded):
+                    skipped.append(Skipped(name, "a second copy" if name in seen else "excluded"))
                     advance(1)
                 else:
-                    seen.add(task.name)
+                    seen.add(name)
                     yield task
 
-        writer = StoreWriter(poses)
-        for result in _run(plan, wanted()):
+        for results in map_in_order(_read, wanted(), listing.count, listing.parallel):
             advance(1)
-            if isinstance(result, Skipped):
-                skipped.append(result)
-                continue
-            try:
-                writer.add(result)
-            except InputError as error:
-                skipped.append(Skipped(result.columns["name"], str(error)))
-    if writer.kind is None:
-        reasons = "".join(f"\n  {name}: {reason}" for name, reason in skipped[:5])
-        raise InputError(f"No usable clip in {', '.join(origins)}.{reasons}")
-    dataset, classes = plan.dataset, plan.classes
-    if dataset == "ntu120" and max(writer.columns["label"]) < 60:
-        dataset, classes = "ntu60", classes[:60]
-    (folder / MANIFEST).write_bytes(writer.manifest(dataset, classes, origins))
+            for result in results:
+                if isinstance(result, Skipped):
+                    skipped.append(result)
+                elif fault := _mismatch(result.recording.kind, next(iter(writer.kinds), None)):
+                    skipped.append(Skipped(result.recording.name, fault))
+                else:
+                    writer.add(result.recording)
+                    doubts += [Skipped(result.recording.name, result.doubt)] if result.doubt else []
+    if excluded is not None:
+        excluded.report_unused()
+    # A few clips may really be of someone lying down or upside down. Most of a dataset is not.
+    if 2 * len(doubts) > len(writer.names):
+        raise InputError(f"{doubts[0].name}: {doubts[0].reason}")
+    if doubts:
+        log.warning("Check %d of the clips, such as %s: %s", len(doubts), *doubts[0])
     return skipped
 
 
-def _pack_all(tasks: list[Task]) -> list[PackedClip | Skipped]:
-    return [_pack(task) for task in tasks]
+def _mismatch(kind: Kind, first: Kind | None) -> str | None:
+    def describe(own: Kind) -> str:
+        how = (
+            f"normalised as '{own.space.name}'"
+            if isinstance(own.space, Normalised)
+            else f"in {type(own.space).__name__.lower()} coordinates"
+        )
+        return f"{own.layout.name} {how}"
+
+    if (
+        first is None
+        or kind is first
+        or (kind.layout.joints == first.layout.joints and describe(kind) == describe(first))
+    ):
+        return None
+    return f"it is {describe(kind)}, and the clips before it are {describe(first)}"
 
 
-def _pack(task: Task) -> PackedClip | Skipped:
+def _read(task: _Task) -> list[_Read | Skipped]:
     try:
-        clip = task.read()
+        return [_label(task, content) for content in task.item.read()]
+    except LabelError:
+        raise
     except InputError as error:
-        return Skipped(task.name, str(error))
-    if clip.sequence.is_empty:
-        return Skipped(task.name, "nobody is in any frame")
-    if clip.label == UNLABELLED:
-        return Skipped(task.name, "it has no label, from a class folder or from --labels")
-    return pack(clip)
+        return [Skipped(task.item.name, str(error))]
 
 
-def _run(plan: Plan, tasks: Iterable[Task]) -> Iterator[PackedClip | Skipped]:
-    """Results in order, on all cores, with only a few jobs in memory at once."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if cores == 1 or plan.parallel is None or (plan.parallel == "processes" and plan.size < 4 * _CLIPS_PER_JOB):
-        yield from map(_pack, tasks)
-        return
-    in_threads = plan.parallel == "threads"
-    workers = min(cores, 61)  # The most that Windows allows.
-    # Spawned, because a fork can deadlock on what other libraries' threads held.
-    pool = ThreadPoolExecutor(workers) if in_threads else ProcessPoolExecutor(workers, get_context("spawn"))
-    remaining = iter(tasks)
-    pending: deque[Future[list[PackedClip | Skipped]]] = deque()
-    with pool:
-        while job := list(islice(remaining, 1 if in_threads else _CLIPS_PER_JOB)):
-            pending.append(pool.submit(_pack_all, job))
-            if len(pending) > 2 * cores:
-                yield from pending.popleft().result()
-        for future in pending:
-            yield from future.result()
+def _label(task: _Task, content: Content) -> _Read | Skipped:
+    """A table of labels overrules the file's own, and those overrule its folders."""
+    name, placed = part_name(task.item, content), task.placed or Placed("")
+    if content.poses.is_empty:
+        return Skipped(name, "nobody is in any frame")
+    spans, performer, side = content.spans, content.performer or placed.performer, placed.side
+    if task.table:
+        spans, listed = place_labels(list(task.labels), content.poses, task.table, name)
+        performer, side = listed or content.performer, next((label.side for label in task.labels if label.side), side)
+    elif placed.label and not spans:
+        spans = (Span(placed.label),)
+    if not spans:
+        return Skipped(name, "it has no label, from a class folder or from --labels")
+    sides = {GIVEN_SPLIT: side} if side and (task.table or not content.sides) else content.sides
+    recording = Recording(name, content.poses, spans, fingerprint(content.poses, content.source), performer, sides)
+    return _Read(pack(recording), content.doubt)

@@ -1,13 +1,14 @@
-"""Which clips train and which test. A clip is a whole recording, so none is ever on both sides."""
+"""Which recordings train and which test. A recording and its copies are on one side only."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from skelgcn.data.benchmarks import NTU_PROTOCOLS, OFFICIAL_TEST_CLIPS, class_names, parse_ntu_name
 from skelgcn.data.store import Store
 from skelgcn.errors import InputError, unknown
+from skelgcn.formats.benchmarks import Protocol
+from skelgcn.formats.text import name_key
 
 _TEST_SHARE = 0.2
 
@@ -18,90 +19,126 @@ class Split:
     train: np.ndarray
     test: np.ndarray
     classes: list[str]
+    validation: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    by_person: bool = False
+    """Its point is that the test side's people are new."""
     official_test_clips: int | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def caveat(self) -> str | None:
-        if self.official_test_clips in (None, len(self.test)):
-            return None
-        return (
-            f"{len(self.test):,} test clips where the official split has {self.official_test_clips:,}, "
-            "so this score is not comparable with published ones"
-        )
+        notes = list(self.notes)
+        if self.official_test_clips not in (None, len(self.test)):
+            notes.append(
+                f"{len(self.test):,} test clips where the official split has {self.official_test_clips:,}, "
+                "so this score is not comparable with published ones"
+            )
+        return "; ".join(notes) or None
+
+
+def _named_protocols(store: Store) -> dict[str, Protocol]:
+    """Those whose sides follow from the clips' names, if these clips have such names."""
+    protocols = store.benchmark.protocols.items() if store.benchmark else ()
+    named = {name: protocol for name, protocol in protocols if protocol.side}
+    return named if any(protocol.side and protocol.side(store.names[0]) for protocol in named.values()) else {}
 
 
 def split_names(store: Store) -> list[str]:
     """The splits that a store offers. The first is its default."""
-    protocols = []
-    if store.dataset.startswith("ntu") and parse_ntu_name(store.names[0]):
-        protocols = sorted(NTU_PROTOCOLS, key=lambda name: not name.startswith(store.dataset))
-    by_person = ["person"] if len(set(store.persons)) > 1 and all(store.persons) else []
-    return [*store.splits, *protocols, *by_person, "random", "all"]
+    by_person = ["person"] if len(set(store.performers)) > 1 and all(store.performers) else []
+    return list(dict.fromkeys([*store.splits, *_named_protocols(store), *by_person, "random", "all"]))
+
+
+def offers(store: Store, name: str) -> bool:
+    if name.startswith("person:"):
+        return all(store.performers) and _people_named(name) <= set(map(name_key, store.performers))
+    return name in split_names(store)
 
 
 def get_split(store: Store, name: str | None = None) -> Split:
-    name = name or split_names(store)[0]
+    split = _sides(store, name or split_names(store)[0])
+    if split.official_test_clips or not len(split.train):
+        return split  # An official split is left as it is. An overlap is then stated beside the score.
+    trained, held = store.originals[split.train], store.originals[split.validation]
+    copied = np.isin(store.originals[split.test], [*trained, *held])
+    note = f"{copied.sum()} copies of training recordings were left out of the test side"
+    validation = split.validation[~np.isin(held, trained)]
+    return replace(split, test=split.test[~copied], validation=validation, notes=(note,) * bool(copied.any()))
+
+
+def _sides(store: Store, name: str) -> Split:
     everything = np.arange(len(store))
     if name.startswith("person:"):
-        return _divide(name, store, _belongs_to(store, name.removeprefix("person:").split(",")))
+        return _divide(name, store, _belongs_to(store, name), by_person=True)
     if name not in split_names(store):
         raise unknown("split", name, [*split_names(store), "person:NAME[,NAME]"])
     if name in store.splits:
-        train, test = (np.array(store.splits[name][side], int) for side in ("train", "test"))
-        return Split(name, train, test, store.classes, _official_size(store, name, test))
-    if name in NTU_PROTOCOLS:
-        classes = class_names(name.split("-")[0])
-        return Split(name, *ntu_split(store.names, name), classes, OFFICIAL_TEST_CLIPS[name])
+        return _given(store, name)
+    if protocol := _named_protocols(store).get(name):
+        sides = protocol_sides(store.names, protocol)
+        classes = store.benchmark.narrowed(protocol.classes - 1).classes if store.benchmark else store.classes
+        return Split(
+            name, *sides, classes, by_person=bool(protocol.training_people), official_test_clips=protocol.test_clips
+        )
     if name == "all":
         return Split(name, everything, everything[:0], store.classes)
     held_out = hold_out(store, everything, _TEST_SHARE, by_person=name == "person")
     if name == "person":
-        name = "person:" + ",".join(sorted({store.persons[index] for index in held_out}))
-    return _divide(name, store, np.isin(everything, held_out))
+        return _sides(store, "person:" + ",".join(sorted({store.performers[index] for index in held_out})))
+    return _divide(name, store, np.isin(everything, held_out), by_person=False)
 
 
-def ntu_split(names: list[str], protocol_name: str) -> tuple[np.ndarray, np.ndarray]:
-    protocol = NTU_PROTOCOLS[protocol_name]
-    sides: dict[bool, list[int]] = {True: [], False: []}
-    for index, clip in enumerate(map(parse_ntu_name, names)):
-        if clip and clip.action <= protocol.classes:
-            sides[protocol.trains_on(clip)].append(index)
-    return np.array(sides[True], int), np.array(sides[False], int)
+def _given(store: Store, name: str) -> Split:
+    train, validation, test = (np.array(store.splits[name].get(s, []), int) for s in ("train", "validation", "test"))
+    trained, tested = ({store.performers[index] for index in side} for side in (train, test))
+    split = Split(
+        name, train, test, store.classes, validation, by_person=bool(tested) and not (trained | {""}) & tested
+    )
+    # A file's own split counts as an official one if it has that one's name, or tests on the same clips.
+    named = _named_protocols(store).values()
+    same = (protocol for protocol in named if np.array_equal(protocol_sides(store.names, protocol)[1], test))
+    protocol = (store.benchmark.protocols.get(name) if store.benchmark else None) or next(same, None)
+    if protocol is None:
+        return split
+    return replace(split, official_test_clips=protocol.test_clips, by_person=bool(protocol.training_people))
+
+
+def protocol_sides(names: list[str], protocol: Protocol) -> tuple[np.ndarray, np.ndarray]:
+    assert protocol.side
+    sides = np.array([protocol.side(name) or "" for name in names])
+    return np.flatnonzero(sides == "train"), np.flatnonzero(sides == "test")
 
 
 def hold_out(store: Store, indices: np.ndarray, share: float, by_person: bool = True) -> np.ndarray:
-    """A fixed share of the clips: whole people where they are known, otherwise some of each class."""
+    """A fixed share of the recordings: whole people where they are known, otherwise some of each class."""
 
     def chosen(names: set[str]) -> set[str]:
         count = min(max(round(share * len(names)), 1), len(names) - 1)
         return set(sorted(names, key=lambda name: (zlib.crc32(name.encode()), name))[:count])
 
-    persons = {store.persons[index] for index in indices}
-    if by_person and len(persons) > 1 and all(persons):
-        held = chosen(persons)
-        return indices[[store.persons[index] in held for index in indices]]
-    labels = store.labels[indices]
-    held = set().union(*(chosen({store.names[i] for i in indices[labels == label]}) for label in set(labels)))
-    return indices[[store.names[index] in held for index in indices]]
+    performers = np.array([store.performers[index] for index in indices])
+    originals = store.originals[indices]
+    if by_person and len(set(performers)) > 1 and all(performers):
+        held = np.isin(performers, list(chosen(set(performers.tolist()))))
+        return indices[held & ~np.isin(originals, originals[~held])]
+    # A long recording has several classes, so those are drawn from all together.
+    labels = 0 * indices if store.has_ranges else store.labels[np.searchsorted(store.span_recordings, originals)]
+    names = set().union(*(chosen({store.names[i] for i in originals[labels == label]}) for label in set(labels)))
+    return indices[[store.names[index] in names for index in originals]]
 
 
-def _belongs_to(store: Store, persons: list[str]) -> np.ndarray:
-    known = sorted(set(store.persons) - {""})
-    for person in persons:
-        if person not in known:
-            raise unknown("person", person, known or ["nobody; put each person's files in CLASS/PERSON/"])
-    if "" in store.persons:
-        raise InputError(f"{store.names[store.persons.index('')]} is in no person's folder, so it has no side.")
-    return np.isin(store.persons, persons)
+def _people_named(split: str) -> set[str]:
+    return set(map(name_key, split.removeprefix("person:").split(",")))
 
 
-def _divide(name: str, store: Store, tests: np.ndarray) -> Split:
-    return Split(name, np.flatnonzero(~tests), np.flatnonzero(tests), store.classes)
+def _belongs_to(store: Store, split: str) -> np.ndarray:
+    known = {name_key(name): name for name in sorted(set(store.performers) - {""})}
+    for person in sorted(_people_named(split) - known.keys()):
+        raise unknown("person", person, known.values() or ["nobody; put each person's files in CLASS/PERSON/"])
+    if "" in store.performers:
+        raise InputError(f"{store.names[store.performers.index('')]} is in no person's folder, so it has no side.")
+    return np.isin(store.performers, [known[person] for person in _people_named(split)])
 
 
-def _official_size(store: Store, name: str, test: np.ndarray) -> int | None:
-    """A file's own split counts as an NTU protocol if it tests on the same clips."""
-    for protocol in split_names(store):
-        if protocol in NTU_PROTOCOLS and np.array_equal(ntu_split(store.names, protocol)[1], test):
-            return OFFICIAL_TEST_CLIPS[protocol]
-    return OFFICIAL_TEST_CLIPS.get(name)
+def _divide(name: str, store: Store, tests: np.ndarray, by_person: bool) -> Split:
+    return Split(name, np.flatnonzero(~tests), np.flatnonzero(tests), store.classes, by_person=by_person)

@@ -1,154 +1,197 @@
-"""A dataset on disk: every recorded body of every frame, once, without padding.
+"""A dataset on disk. `poses.bin` holds the recordings one after another, and `store.json` describes them."""
 
-`poses.bin` holds one record per body and frame, clip after clip. `store.json` describes the clips.
-"""
-
+import base64
+import math
 import zlib
-from collections import defaultdict
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 import orjson
 
+from skelgcn.data.fingerprints import FINGERPRINT, fingerprint, first_match
+from skelgcn.data.records import Kind
+from skelgcn.data.version1 import upgrade_manifest
 from skelgcn.errors import InputError, blame
 from skelgcn.files import PathLike, check_version
-from skelgcn.skeleton.layout import Layout
-from skelgcn.skeleton.sequence import Sequence, check_size, occupied
+from skelgcn.formats.benchmarks import BENCHMARKS, Benchmark
+from skelgcn.formats.listing import Span
+from skelgcn.skeleton.poses import Poses, check_size
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "store.json"
 POSES = "poses.bin"
-UNLABELLED = -1
-
-
-@dataclass(frozen=True)
-class Clip:
-    name: str
-    sequence: Sequence
-    label: int = UNLABELLED
-    person: str = ""
-    sides: dict[str, str] = field(default_factory=dict)
-    """'train' or 'test', for each split that came with the data."""
-
-
-class Kind(NamedTuple):
-    """What all the clips of a store have in common."""
-
-    layout: Layout
-    normalised: str | None
-    tracked: bool
-
-
-class PackedClip(NamedTuple):
-    kind: Kind
-    records: bytes
-    columns: dict[str, Any]
-    sides: dict[str, str]
-
-
-def _record_type(layout: Layout) -> np.dtype:
-    return np.dtype([("frame", "<i4"), ("slot", "<i2"), ("track", "<i2"), ("pose", "<f4", (len(layout), 3))])
-
-
-def pack(clip: Clip) -> PackedClip:
-    sequence = clip.sequence
-    frames, slots = occupied(sequence.poses).nonzero()
-    records = np.zeros(len(frames), _record_type(sequence.layout))
-    records["frame"], records["slot"], records["pose"] = frames, slots, sequence.poses[frames, slots]
-    if sequence.tracks is not None:
-        records["track"] = sequence.tracks[frames, slots]
-    content = records.tobytes()
-    columns = {
-        "name": clip.name,
-        "label": clip.label,
-        "person": clip.person,
-        "frames": len(sequence),
-        "bodies": int(slots.max()) + 1,
-        "fps": float(sequence.fps),
-        "records": len(records),
-        "checksum": zlib.crc32(content),
-    }
-    kind = Kind(sequence.layout, sequence.normalised, sequence.tracks is not None)
-    return PackedClip(kind, content, columns, clip.sides)
-
-
-class StoreWriter:
-    def __init__(self, poses: BinaryIO) -> None:
-        self._poses = poses
-        self.kind: Kind | None = None
-        self.columns: dict[str, list[Any]] = defaultdict(list)
-        self._splits: dict[str, dict[str, list[int]]] = defaultdict(lambda: {"train": [], "test": []})
-
-    def add(self, clip: PackedClip) -> None:
-        self.kind = self.kind or clip.kind
-        if clip.kind != self.kind:
-            found, first = (f"{k.layout.dimensions}-D {k.layout.name}" for k in (clip.kind, self.kind))
-            raise InputError(f"it is {found}, or prepared differently, and the clips before it are {first}")
-        for split, side in clip.sides.items():
-            self._splits[split][side].append(len(self.columns["name"]))
-        for column, value in clip.columns.items():
-            self.columns[column].append(value)
-        self._poses.write(clip.records)
-
-    def manifest(self, dataset: str, classes: list[str], sources: list[str]) -> bytes:
-        assert self.kind
-        described = {"dataset": dataset, "classes": classes, "sources": sources, "splits": self._splits}
-        kind = self.kind._asdict() | {"layout": self.kind.layout.to_dict()}
-        return orjson.dumps({"format": FORMAT_VERSION, **described, **kind, "clips": self.columns})
+NEXT_POSES = "poses.next.bin"
+"""The poses of a store that replaces another, until its manifest is in place."""
 
 
 class Store:
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
-        with blame(self.folder / MANIFEST, "a store's manifest"):
+        with blame(self.folder / MANIFEST, "a store's manifest", "Prepare the store again."):
             manifest = orjson.loads((self.folder / MANIFEST).read_bytes())
             check_version(self.folder / MANIFEST, "store", manifest["format"], FORMAT_VERSION)
-            self.dataset: str = manifest["dataset"]
-            self.classes: list[str] = manifest["classes"]
-            self.sources: list[str] = manifest["sources"]
-            self.splits: dict[str, dict[str, list[int]]] = manifest["splits"]
-            self.layout = Layout.from_dict(manifest["layout"])
-            self.normalised: str | None = manifest["normalised"]
-            self._tracked: bool = manifest["tracked"]
-            clips = manifest["clips"]
-            self.names: list[str] = clips["name"]
-            self.persons: list[str] = clips["person"]
-            self.labels, self.frames, self.bodies, self.checksums, self.fps = (
-                np.array(clips[column]) for column in ("label", "frames", "bodies", "checksum", "fps")
-            )
-            self._record = _record_type(self.layout)
-            self._offsets = np.cumsum([0, *clips["records"]]) * self._record.itemsize
-            if self.labels.min() < 0 or self.labels.max() >= len(self.classes):
-                raise InputError(f"labels must be from 0 to {len(self.classes) - 1}")
-            if (self.folder / POSES).stat().st_size != self._offsets[-1]:
-                raise InputError(f"{POSES} is not the size that it should be. Prepare the store again.")
+            self.version: int = manifest["format"]
+            if self.version == 1:
+                manifest = upgrade_manifest(manifest, self.folder / POSES)
+            else:
+                manifest["kinds"] = list(map(Kind.from_dict, manifest["kinds"]))
+            self._open(manifest)
+
+    def _open(self, manifest: dict[str, Any]) -> None:
+        self.dataset: str = manifest["dataset"]
+        self.filmed: bool = manifest["filmed"]
+        """The poses were estimated from videos."""
+        self.classes: list[str] = manifest["classes"]
+        self.sources: list[str] = manifest["sources"]
+        self.splits: dict[str, dict[str, list[int]]] = manifest["splits"]
+        self.kinds: list[Kind] = manifest["kinds"]
+        self.layout, self.space = self.kinds[0].layout, self.kinds[0].space
+        recordings = manifest["recordings"]
+        self.names: list[str] = recordings["name"]
+        self.performers: list[str] = recordings["performer"]
+        self.frames, self.bodies, self.checksums, self.fps, self._kind, self._records = (
+            np.array(recordings[column]) for column in ("frames", "bodies", "checksum", "fps", "kind", "records")
+        )
+        self.span_recordings, self.labels = (np.array(manifest["spans"][c], int) for c in ("recording", "label"))
+        """For each span, in order of recording."""
+        self._timed = {index: tuple(rest) for index, *rest in manifest["timed_spans"]}
+        self._track_names, self._fingerprints = manifest["track_names"], manifest["fingerprints"]
+        if len(self.labels) and (self.labels.min() < 0 or self.labels.max() >= len(self.classes)):
+            raise InputError(f"labels must be from 0 to {len(self.classes) - 1}")
+
+        identifier = bytes.fromhex(manifest["identifier"])
+        sizes, stamped = (np.array([(k.record.itemsize, k.stamped) for k in self.kinds])[self._kind]).T
+        self._offsets = np.cumsum([len(identifier), *(self._records * sizes + 8 * self.frames * stamped)])
+        self.poses_file = self.folder / POSES
+        if identifier and (self.folder / NEXT_POSES).is_file():
+            with (self.folder / NEXT_POSES).open("rb") as file:
+                self.poses_file = Path(file.name) if file.read(len(identifier)) == identifier else self.poses_file
+        if self.poses_file.stat().st_size != self._offsets[-1]:
+            raise InputError(f"{POSES} is not the size that it should be. Prepare the store again.")
+        self._verified: set[int] = set()
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def sequence(self, index: int) -> Sequence:
-        # Read rather than mapped: the system's cache serves both, and mapped pages count as the process's memory.
-        with (self.folder / POSES).open("rb", buffering=0) as file:
-            file.seek(self._offsets[index])
-            content = file.read(self._offsets[index + 1] - self._offsets[index])
-        if zlib.crc32(content) != self.checksums[index]:
-            raise InputError(f"{self.folder / POSES}: clip {self.names[index]} is damaged. Prepare it again.")
-        records = np.frombuffer(content, self._record)
-        shape = (int(self.frames[index]), int(self.bodies[index]))
-        check_size(*shape, len(self.layout))
-        place = (records["frame"], records["slot"])
-        poses = np.zeros((*shape, len(self.layout), 3), np.float32)
-        poses[place] = records["pose"]
-        tracks = None
-        if self._tracked:
-            tracks = np.zeros(shape, np.int16)
-            tracks[place] = records["track"]
-        return Sequence(poses, self.layout, float(self.fps[index]), tracks, self.normalised)
+    @property
+    def benchmark(self) -> Benchmark | None:
+        return BENCHMARKS.get(self.dataset)
 
-    def clip(self, index: int) -> Clip:
-        return Clip(self.names[index], self.sequence(index), int(self.labels[index]), self.persons[index])
+    @cached_property
+    def has_ranges(self) -> bool:
+        return any(start is not None for start, _, _ in self._timed.values())
+
+    def span(self, index: int) -> Span:
+        return Span(self.classes[self.labels[index]], *self._timed.get(index, ()))
+
+    def spans_of(self, recordings: np.ndarray | int) -> np.ndarray:
+        if isinstance(recordings, np.ndarray):
+            return np.flatnonzero(np.isin(self.span_recordings, recordings))
+        return np.arange(*np.searchsorted(self.span_recordings, [recordings, recordings + 1]))
+
+    @cached_property
+    def fingerprints(self) -> np.ndarray:
+        if self._fingerprints is not None:
+            return np.frombuffer(base64.b64decode(self._fingerprints), FINGERPRINT)
+        named = self.benchmark if self.benchmark and not self.names[0].startswith(("train_", "test_")) else None
+        sources = (named.source_of(name) if named else b"" for name in self.names)
+        return np.frombuffer(
+            b"".join(fingerprint(self.poses(i), source) for i, source in enumerate(sources)), FINGERPRINT
+        )
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each recording, the first of its copies, which is usually itself."""
+        first = first_match(self.fingerprints, self.fingerprints)
+        while not np.array_equal(first, first[first]):
+            first = first[first]
+        return first
+
+    def times(self, index: int) -> np.ndarray:
+        if not self.kinds[self._kind[index]].stamped:
+            return np.asarray(np.arange(self.frames[index]) / self.fps[index])
+        return np.fromfile(self.poses_file, "<f8", self.frames[index], offset=self._offsets[index])
+
+    def extent(self, index: int) -> tuple[float, float]:
+        times = self.times(index)
+        return float(times[0]), float(times[-1] + 1 / self.fps[index])
+
+    def frames_between(self, index: int, start: float, end: float) -> range:
+        """Those that begin in this stretch of seconds, and at least one."""
+        if self.kinds[self._kind[index]].stamped:
+            first, last = self.times(index).searchsorted([start - 1e-6, end - 1e-6]).tolist()
+        else:
+            first, last = (max(math.ceil((time - 1e-6) * self.fps[index]), 0) for time in (start, end))
+        first = min(first, int(self.frames[index]) - 1)
+        return range(first, min(max(last, first + 1), int(self.frames[index])))
+
+    def span_names(self, spans: np.ndarray) -> list[str]:
+        def name(index: int) -> str:
+            _, start, end, track = self.span(index)
+            return (
+                self.names[self.span_recordings[index]]
+                + (f" {start:g}-{end:g} s" if start is not None else "")
+                + (f" person {track}" if track is not None else "")
+            )
+
+        return list(map(name, spans.tolist()))
+
+    def span_poses(self, index: int) -> Poses:
+        recording, (_, start, end, track) = int(self.span_recordings[index]), self.span(index)
+        poses = self.poses(
+            recording, None if start is None or end is None else self.frames_between(recording, start, end)
+        )
+        return poses if track is None else poses.only(track)
+
+    def poses(self, index: int, frames: range | None = None) -> Poses:
+        """A recording, or some of its frames at the cost of those alone."""
+        kind, count, fps = self.kinds[self._kind[index]], int(self.frames[index]), float(self.fps[index])
+        check_size(count, int(self.bodies[index]), len(kind.layout))
+        start, size = int(self._offsets[index]), int(self._offsets[index + 1] - self._offsets[index])
+        stamp_bytes, record = 8 * count * kind.stamped, kind.record
+        # Read rather than mapped: the system's cache serves both, and mapped pages count as the process's memory.
+        with self.poses_file.open("rb", buffering=0) as file:
+            if frames is None:
+                content, frames = _read(file, start, size), range(count)
+                self._verify(index, zlib.crc32(content))
+                stamps = np.frombuffer(content[:stamp_bytes], "<f8") if kind.stamped else None
+                records = np.frombuffer(content, record, offset=stamp_bytes)
+            else:
+                if index not in self._verified:
+                    self._verify(index, _checksum(file, start, size))
+                    self._verified.add(index)
+
+                def frame_of(position: int) -> int:
+                    return int.from_bytes(_read(file, start + stamp_bytes + position * record.itemsize, 4), "little")
+
+                low, high = (
+                    bisect_left(range(self._records[index]), end, key=frame_of) for end in (frames.start, frames.stop)
+                )
+                records = np.frombuffer(
+                    _read(file, start + stamp_bytes + low * record.itemsize, (high - low) * record.itemsize), record
+                )
+                stamped = _read(file, start + 8 * frames.start, 8 * len(frames) * kind.stamped)
+                stamps = np.frombuffer(stamped, "<f8") if kind.stamped else np.array(frames) / fps
+        return kind.decode(records, frames, int(self.bodies[index]), fps, stamps, self._track_names.get(str(index), []))
+
+    def _verify(self, index: int, checksum: int) -> None:
+        if checksum != self.checksums[index]:
+            raise InputError(f"{self.poses_file}: clip {self.names[index]} is damaged. Prepare the store again.")
+
+
+def _read(file: IO[bytes], start: int, size: int) -> bytes:
+    file.seek(start)
+    return file.read(size)
+
+
+def _checksum(file: IO[bytes], start: int, size: int) -> int:
+    checksum = 0
+    for done in range(0, size, 2**22):
+        checksum = zlib.crc32(_read(file, start + done, min(size - done, 2**22)), checksum)
+    return checksum
 
 
 def is_store(path: PathLike) -> bool:

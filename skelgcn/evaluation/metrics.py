@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from skelgcn.evaluation.segments import SegmentScores
+
 _Z = 1.959964  # For 95% intervals.
 
 
@@ -15,16 +17,19 @@ class Evaluation:
     split: str
     classes: list[str]
     streams: list[str]
-    indices: np.ndarray
-    """Each clip's place in the store."""
+    spans: np.ndarray
+    """Each clip's place among the store's spans."""
+    names: list[str]
     labels: np.ndarray
     ranks: np.ndarray
     """(streams + 1, clips): how many classes scored above the true one. The last row is the fusion."""
     predicted: np.ndarray
     has_top5: bool
     caveat: str | None = None
-    probabilities: np.ndarray | None = None
+    logits: np.ndarray | None = None
     """(clips, classes), if they were asked for."""
+    segments: SegmentScores | None = None
+    """For recordings with time ranges."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -36,6 +41,11 @@ class Evaluation:
     @property
     def top5(self) -> float | None:
         return float((self.ranks[-1] < 5).mean()) if self.has_top5 else None
+
+    def probabilities(self) -> np.ndarray:
+        assert self.logits is not None
+        powers = np.exp(self.logits - self.logits.max(axis=1, keepdims=True))
+        return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
     def class_counts(self) -> tuple[np.ndarray, np.ndarray]:
         """Correct clips, and all clips, of each class."""
@@ -59,6 +69,7 @@ class Evaluation:
 
     def summary(self) -> dict[str, Any]:
         correct, clips = self.class_counts()
+        answers = np.bincount(self.predicted, minlength=len(self.classes))
         return {
             "dataset": self.dataset,
             "split": self.split,
@@ -67,6 +78,7 @@ class Evaluation:
             "top5": self.top5,
             "mean_class_accuracy": self.mean_class_accuracy,
             "caveat": self.caveat,
+            **(self.segments.summary() if self.segments else {}),
             "streams": [
                 {
                     "stream": stream,
@@ -76,8 +88,15 @@ class Evaluation:
                 for stream, ranks in zip(self.streams, self.ranks, strict=False)
             ],
             "per_class": [
-                {"label": name, "clips": int(count), "top1": float(right / count)}
-                for name, right, count in zip(self.classes, correct, clips, strict=True)
+                {
+                    "label": name,
+                    "clips": int(count),
+                    "top1": float(right / count),
+                    "precision": float(right / said) if said else 0.0,
+                    "recall": float(right / count),
+                    "f1": float(2 * right / (count + said)),
+                }
+                for name, right, count, said in zip(self.classes, correct, clips, answers, strict=True)
                 if count
             ],
         }

@@ -1,18 +1,26 @@
 """A whole evaluation: from names of checkpoints and data to figures and a report."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 from skelgcn.console import log
 from skelgcn.data.prepare import open_store
-from skelgcn.data.readers.options import ReadOptions
+from skelgcn.data.splits import get_split
 from skelgcn.devices import choose_hardware, process_group, rank
 from skelgcn.errors import InputError
-from skelgcn.evaluation.evaluate import choose_split, evaluate
+from skelgcn.evaluation.evaluate import evaluate
 from skelgcn.evaluation.metrics import Evaluation
+from skelgcn.evaluation.report import REPORT_FILES, write_report
+from skelgcn.evaluation.score_files import score_writer
 from skelgcn.files import PathLike, as_list
-from skelgcn.inference.catalogue import load_checkpoint
-from skelgcn.inference.scoring import Ensemble
+from skelgcn.formats.options import ReadOptions
+from skelgcn.inference.catalogue import checkpoint_file, load_checkpoint
+from skelgcn.inference.checkpoint import Ensemble
+from skelgcn.models.registry import Model
+from skelgcn.outputs import claim
 from skelgcn.runtime import Runtime
 
 
@@ -24,21 +32,48 @@ def evaluate_checkpoints(
     samples: int | None = None,
     weights: list[float] | None = None,
     report: PathLike | None = None,
+    scores: PathLike | None = None,
+    overwrite: bool = False,
+    model: Model | None = None,
     options: ReadOptions | None = None,
     runtime: Runtime | None = None,
 ) -> Evaluation:
     """Evaluate as `skelgcn eval` does. Several checkpoints are fused."""
     if samples is not None and samples < 1:
         raise InputError("--samples must be at least 1.")
-    runtime = runtime or Runtime()
-    ensemble = Ensemble([load_checkpoint(name) for name in as_list(checkpoints)], weights)
-    with process_group(runtime), open_store(as_list(data), options or ReadOptions()) as store:
-        chosen = choose_split(store, split, [member.provenance for member in ensemble.checkpoints])
-        passes = sum((samples or m.preprocessing.samples) * len(m.streams) for m in ensemble.checkpoints)
+    runtime, options = runtime or Runtime(), options or ReadOptions()
+    write_scores = score_writer(Path(scores)) if scores is not None else None
+    outputs = [
+        *(Path(report, name) for name in REPORT_FILES if report is not None),
+        *filter(None, [scores and Path(scores)]),
+    ]
+    inputs = [
+        *map(checkpoint_file, as_list(checkpoints)),
+        *as_list(data),
+        options.labels,
+        options.exclude,
+        options.layout,
+    ]
+    with ExitStack() as stack:
+        stack.enter_context(process_group(runtime))
+        for path in outputs if not rank() else ():
+            stack.enter_context(claim(Path(path), overwrite, inputs))
+        ensemble = Ensemble([load_checkpoint(name, model) for name in as_list(checkpoints)], weights)
+        store, specs = (
+            stack.enter_context(open_store(as_list(data), options)),
+            [member.spec for member in ensemble.checkpoints],
+        )
+        overlap = reduce(or_, (spec.exposure for spec in specs)).overlap(store)
+        chosen = (
+            overlap.stated(get_split(store, split))
+            if split
+            else overlap.default_split({spec.provenance.split for spec in specs})
+        )
+        passes = sum((samples or spec.preprocessing.samples) * len(spec.streams) for spec in specs)
         hardware = choose_hardware(runtime, clips=passes * len(chosen.test))
-        evaluation = evaluate(ensemble, store, chosen, hardware, samples, keep_scores=report is not None)
+        evaluation = evaluate(ensemble, store, chosen, hardware, samples, keep_scores=bool(outputs))
         if report is not None and not rank():
-            from skelgcn.evaluation.report import write_report
-
-            log.info("Wrote %s", write_report(Path(report), evaluation, store, ensemble.checkpoints))
+            log.info("Wrote %s", write_report(Path(report), evaluation, store, specs))
+        if write_scores and not rank():
+            write_scores(evaluation)
     return evaluation

@@ -1,1 +1,1 @@
-"""Using a checkpoint: whole clips, sliding windows, segments, import and export."""
+"""Using a model: its spec, checkpoints, the recognizer, the live step, the scene and export."""

@@ -3,13 +3,14 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from skelgcn.skeleton.poses import Identity
+
 NO_PERSON = "no person"
 IDLE = "idle"
 UNKNOWN = "unknown"
 
-
-def is_action(label: str) -> bool:
-    return label.casefold() not in (NO_PERSON, IDLE, UNKNOWN)
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
 
 
 @dataclass(frozen=True)
@@ -23,21 +24,27 @@ class Candidate:
 class Segment:
     """A stretch of one person's action, in seconds."""
 
-    person: int
+    person: Identity
     start: float
     end: float
     label: str
     score: float
+    repetitions: int = 0
 
 
 @dataclass(frozen=True)
 class Reading:
     """What one person is doing now."""
 
-    person: int
+    person: Identity
     label: str
     score: float
     top: list[Candidate]
+    is_action: bool = False
+    repetitions: int = 0
+    """Of the person's current or latest repeated motion, whatever its label."""
+    box: Box | None = None
+    """In pixels if the picture's size is known, and otherwise in the source's own x and y."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,8 @@ class Prediction:
     label: str
     top: list[Candidate] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
+    repetitions: int = 0
+    """Of the main repeated motion, whatever its label."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,145 +1,207 @@
 """A checkpoint, ready to label files, arrays and streams."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from einops import rearrange
 from torch import Tensor, nn
 
-from skelgcn.checkpoint import Checkpoint, fuse
-from skelgcn.data.clips import Clips
-from skelgcn.data.readers.entries import Entry
-from skelgcn.data.readers.formats import find_clips
-from skelgcn.data.readers.keypoints import sequence_from_array
-from skelgcn.data.readers.options import ReadOptions
-from skelgcn.data.readers.plan import Task
-from skelgcn.devices import choose_hardware
+from skelgcn.console import progress
+from skelgcn.data.parallel import map_in_order
+from skelgcn.data.reading import list_all, only_poses, part_name, trusted
+from skelgcn.devices import Hardware, choose_hardware, send
 from skelgcn.errors import InputError, blame
 from skelgcn.files import PathLike
+from skelgcn.formats.keypoints import from_array
+from skelgcn.formats.listing import Content, Item
+from skelgcn.formats.options import ReadOptions
 from skelgcn.inference.answers import NO_PERSON, Prediction, Segment
 from skelgcn.inference.catalogue import DEFAULT, load_checkpoint
-from skelgcn.inference.labeller import best_candidates
-from skelgcn.inference.scoring import Ensemble
-from skelgcn.inference.stream import Stream
-from skelgcn.pose import landmarks
-from skelgcn.pose.formats import VIDEO_SUFFIXES
+from skelgcn.inference.checkpoint import Checkpoint, Ensemble
+from skelgcn.inference.feed import PoseFeed
+from skelgcn.inference.live_step import LiveStep
+from skelgcn.inference.scene import Scene
+from skelgcn.inference.scoring import Scorer
+from skelgcn.inference.timeline import best_candidates
+from skelgcn.models.registry import Model
 from skelgcn.runtime import Runtime
 from skelgcn.skeleton.layout import Layout, get_layout
-from skelgcn.skeleton.sequence import Sequence
+from skelgcn.skeleton.poses import Poses
+from skelgcn.skeleton.space import Normalised
+from skelgcn.transforms.batches import Batch, pad_batch
+from skelgcn.transforms.clips import Clips
+from skelgcn.transforms.takes import covering_takes
+
+Source = PathLike | np.ndarray | Poses
+
+_LONG_FRAMES = 20_000
 
 
-def load(checkpoint: PathLike = DEFAULT, device: str = "cpu") -> "Recognizer":
-    """A checkpoint's file, a run's folder, or a name: 'default', 'shiftgcn-ntu60' or 'shiftgcn-ntu120'."""
-    return Recognizer(load_checkpoint(checkpoint), device)
+def load(
+    checkpoint: PathLike = DEFAULT,
+    device: str = "cpu",
+    *,
+    model: Model | None = None,
+    only: Collection[str] = (),
+    threshold: float | None = None,
+) -> "Recognizer":
+    """A checkpoint's file, a run's folder, or a name: 'default', 'shiftgcn-ntu60' or 'shiftgcn-ntu120'.
+
+    `model` names a user's own network again, `only` limits the actions, and `threshold` is the score that names one.
+    """
+    return Recognizer(load_checkpoint(checkpoint, model), device, only=only, threshold=threshold)
 
 
 class Recognizer:
-    def __init__(self, checkpoint: Checkpoint, device: str = "cpu") -> None:
-        self._hardware = choose_hardware(Runtime(device=device, precision="fp32"))
-        self.checkpoint = checkpoint.eval().to(self._hardware.device)
-        self.classes, self.layout = checkpoint.classes, checkpoint.layout
-        self._ensemble = Ensemble([checkpoint])
+    def __init__(
+        self,
+        checkpoint: Checkpoint | Ensemble,
+        device: str | Hardware = "cpu",
+        *,
+        only: Collection[str] = (),
+        threshold: float | None = None,
+    ) -> None:
+        self.ensemble = checkpoint if isinstance(checkpoint, Ensemble) else Ensemble([checkpoint])
+        self.ensemble.check_alike()
+        self.checkpoint, spec = self.ensemble.checkpoints[0], self.ensemble.spec
+        self.spec = spec if threshold is None else replace(spec, decoder=replace(spec.decoder, threshold=threshold))
+        self.classes, self.layout = spec.classes, spec.layout
+        hardware = choose_hardware(Runtime(device=device, precision="fp32")) if isinstance(device, str) else device
+        self.scorer = Scorer(self.ensemble, hardware)
+        self.step = LiveStep(self.spec, self._classify, [only] if isinstance(only, str) else only)
+        self._threshold = threshold
 
     @property
     def model(self) -> nn.Module:
         """From preprocessed (N, C, T, V, M) to logits. With several streams it takes joints, and fuses."""
-        networks = self.checkpoint.networks
-        return networks[0] if len(networks) == 1 else _FromJoints(self.checkpoint).eval()
+        self.scorer.weights_may_change = True
+        networks = self.ensemble.networks
+        return networks[0] if len(networks) == 1 else _FromJoints(self.ensemble).eval()
 
-    def predict(
-        self,
-        source: PathLike | np.ndarray | Sequence,
-        *,
-        layout: PathLike | None = None,
-        fps: float = 30.0,
-        size: tuple[int, int] | None = None,
-        people: int = 1,
-    ) -> Prediction:
-        """Label one video, skeleton file or array of (frames, joints, C) or (frames, people, joints, C).
+    def predict(self, source: Source, *, layout: PathLike | None = None, **options: Any) -> Prediction:
+        """Label one video, keypoint file, `Poses`, or array of (frames, joints, C) or (frames, people, joints, C).
 
-        `layout`, `fps` and the image's `size` describe keypoints; an array is in the model's layout unless
-        told otherwise. `people` is how many to track in a video.
+        `options` are fields of `ReadOptions`, such as `fps`, `size` and `people`. An array is in the model's layout
+        unless `layout` says otherwise.
         """
-        options = ReadOptions(layout=str(layout) if layout else None, fps=fps, size=size, people=people)
-        if isinstance(source, np.ndarray):
-            source = sequence_from_array(source, get_layout(layout or self.layout), options)
-        if isinstance(source, Sequence):
-            return self._predict_sequence(source)
-        tasks = list(islice(find_clips(Path(source), options), 2))
-        if len(tasks) != 1:
-            raise InputError(f"{source} does not hold exactly one clip. `predict_all` labels each.")
-        return self._predict_task(tasks[0], options)
+        poses = self._read(source, layout, options)
+        if isinstance(source, np.ndarray | Poses):
+            return self._predict(poses)
+        with blame(source, "a clip that this model can label"):
+            return self._predict(poses)
 
     def predict_all(
         self, source: PathLike, options: ReadOptions | None = None
     ) -> Iterator[tuple[str, Prediction | InputError]]:
         """Each clip of a folder, zip, store or dataset file, by name. One that fails gives its error."""
-        options = options or ReadOptions()
-        for task in find_clips(Path(source), options):
-            try:
-                yield task.name, self._predict_task(task, options)
-            except InputError as error:
-                yield task.name, error
+        for listing in list_all(Path(source), options or ReadOptions()):
+            in_threads = "threads" if listing.parallel == "threads" else None
+            with progress("Labelling", listing.count) as advance:
+                for item, contents in map_in_order(_read_item, listing.items, listing.count, in_threads):  # type: ignore[arg-type]
+                    if isinstance(contents, InputError):
+                        yield item.name, contents
+                    else:
+                        yield from ((part_name(item, own), self._try(item, own)) for own in contents)
+                    advance(1)
 
-    def stream(self, layout: Layout | PathLike | None = None, size: tuple[int, int] | None = None) -> Stream:
-        """Label poses frame by frame, from any pose estimator."""
-        return Stream(self.checkpoint, self.probabilities, get_layout(layout or self.layout), ReadOptions(size=size))
+    def embed(self, source: Source, *, layout: PathLike | None = None, **options: Any) -> np.ndarray:
+        """The features that the classifier is given, for each stream in turn. A live model's are its windows' mean."""
+        poses, recipe = self._read(source, layout, options), self.spec.preprocessing
+        clips = pad_batch(covering_takes(poses, self.spec.adapter), self.scorer.hardware.device).clips
+        with torch.inference_mode():
+            inputs = [x for member in self.ensemble.checkpoints for x in member.inputs(clips, recipe.samples)]
+            features = [
+                network.features(x).mean(dim=0) for network, x in zip(self.ensemble.networks, inputs, strict=True)
+            ]
+            return torch.cat(features).cpu().numpy()
 
-    def probabilities(self, clips: list[Sequence]) -> np.ndarray:
+    def stream(
+        self, layout: Layout | PathLike | None = None, size: tuple[int, int] | None = None, **options: Any
+    ) -> PoseFeed:
+        """Label poses frame by frame, from any pose estimator. `options` may give their `space` and `up` axis."""
+        return PoseFeed(self.scene(), get_layout(layout or self.layout), ReadOptions(size=size, **options))
+
+    def scene(self) -> Scene:
+        return Scene(self.step, self.scorer.batch_size())
+
+    def probabilities(self, clips: Sequence[Poses]) -> np.ndarray:
         """(clips, classes), each clip taken as a whole."""
-        with self._hardware.settings():
-            batches = self._ensemble.score(
-                clips.__getitem__, len(clips), self._hardware, None, bool(clips[0].normalised)
-            )
-            scores = torch.cat([batch.logits[-1] for batch in batches]).softmax(dim=-1).cpu().numpy()
+        with self.scorer.hardware.settings():
+            logits = torch.cat([batch.logits[-1] for batch in self.scorer.score(clips.__getitem__, len(clips))])
+        scores = logits.softmax(dim=-1).cpu().numpy()
         if not np.isfinite(scores).all():
             raise InputError("The coordinates are too far out of range for this model to score.")
         return scores
 
-    def _predict_task(self, task: Task, options: ReadOptions) -> Prediction:
-        if isinstance(task.origin, Entry) and task.origin.suffix in VIDEO_SUFFIXES:
-            with task.origin.on_disk() as path:
-                return self._predict_video(path, options.people)
-        sequence = task.read().sequence
-        with blame(task.origin, "a clip that this model can label"):
-            return self._predict_sequence(sequence)
+    def _read(self, source: Source, layout: PathLike | None, settings: dict[str, Any]) -> Poses:
+        options = ReadOptions(layout=str(layout) if layout else None, **settings)
+        if isinstance(source, np.ndarray):
+            with blame("The array"):
+                return trusted(from_array(source, get_layout(layout or self.layout), options), "The array")
+        return source if isinstance(source, Poses) else only_poses(Path(source), options, "`predict_all` labels each.")
 
-    def _predict_video(self, path: Path, people: int) -> Prediction:
-        from skelgcn.pose.estimator import PoseEstimator
-        from skelgcn.pose.video import read_video
+    def _try(self, item: Item, content: Content) -> Prediction | InputError:
+        try:
+            with blame(item.origin, "a clip that this model can label"):
+                return self._predict(trusted(content, item.origin))
+        except InputError as error:
+            return error
 
-        stream = self.stream(landmarks.LAYOUT)
-        with PoseEstimator(people) as estimator:
-            for frame in read_video(path):
-                stream.feed(frame.time, landmarks.place_all(estimator.detect(frame), frame.size))
-        return stream.finish()
-
-    def _predict_sequence(self, sequence: Sequence) -> Prediction:
-        if sequence.is_empty:
+    def _predict(self, poses: Poses) -> Prediction:
+        if poses.is_empty:
             return Prediction(NO_PERSON)
-        is_recording = sequence.layout == landmarks.LAYOUT != self.layout
-        if not sequence.normalised and (is_recording or self.checkpoint.preprocessing.sampling == "window"):
-            stream = self.stream(sequence.layout)
-            for index, bodies in enumerate(sequence.poses):
-                keys = range(len(bodies)) if sequence.tracks is None else sequence.tracks[index].tolist()
-                stream.feed(index / sequence.fps, {k: b for k, b in zip(keys, bodies, strict=True) if b.any()})
-            return stream.finish()
-        top = best_candidates(self.classes, self.probabilities([sequence])[0])
-        whole = Segment(0, 0.0, round(len(sequence) / sequence.fps, 3), top[0].label, top[0].score)
-        return Prediction(top[0].label, top, [whole])
+        (start, end), spec = poses.extent, self.spec
+        is_clip = not spec.preprocessing.on_windows and (
+            end - start <= spec.decoder.longest_clip or isinstance(poses.space, Normalised)
+        )
+        if is_clip and not spec.adapter.is_foreign(poses):
+            whole = self._as_one_clip(poses)
+            segment = Segment(poses.everyone()[0], round(start, 3), round(end, 3), whole.label, whole.top[0].score)
+            return replace(whole, segments=[segment])
+        with progress("Labelling", len(poses) if len(poses) > _LONG_FRAMES else 0) as advance:
+            prediction = self.scene().play(poses, advance)
+        if is_clip and prediction.segments:  # Once someone has acted, a model of clips judges best from all of it.
+            return replace(self._as_one_clip(poses), segments=prediction.segments, repetitions=prediction.repetitions)
+        return prediction
+
+    def _as_one_clip(self, poses: Poses) -> Prediction:
+        scores = self.probabilities([poses])[0] @ self.step.mixing.numpy()
+        scores /= scores.sum()
+        top = best_candidates(self.classes, scores)
+        is_clear = top[0].score >= max(self._threshold or 0, scores[self.step.unknown])
+        return Prediction(top[0].label if is_clear else self.step.labels[self.step.unknown], top)
+
+    def _classify(self, clips: Clips) -> Tensor:
+        batch = Batch(self._on_device(clips), clips.present.amax(dim=(1, 3, 4)).bool().numpy())
+        with self.scorer.hardware.settings():
+            return self.scorer.logits([batch] * len(self.ensemble.checkpoints))[-1].cpu()
+
+    def _on_device(self, clips: Clips) -> Clips:
+        device = self.scorer.hardware.device
+        return Clips(*(send(part, device) if isinstance(part, Tensor) else part for part in clips))  # type: ignore[arg-type]
+
+
+def _read_item(item: Item) -> tuple[Item, list[Content] | InputError]:
+    try:
+        return item, item.read()
+    except InputError as error:
+        return item, error
 
 
 class _FromJoints(nn.Module):
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, ensemble: Ensemble) -> None:
         super().__init__()
-        self.checkpoint = checkpoint
+        self.ensemble = ensemble
 
     def forward(self, x: Tensor) -> Tensor:
+        poses = rearrange(x, "n c t v m -> n t m v c")
         # Centring leaves a real joint at zero, so here only whole people count as missing.
-        clips = Clips.of(x.permute(0, 2, 4, 3, 1)).whole_people()
-        derive = self.checkpoint.preprocessor.stream
-        pairs = self.checkpoint.by_stream.items()
-        logits = [network(derive(clips, stream).permute(0, 4, 1, 3, 2)) for stream, network in pairs]
-        return fuse(torch.stack(logits), self.checkpoint.weights)
+        clips = Clips(poses, poses.abs().amax(dim=-1, keepdim=True).gt(0).to(x.dtype)).whole_people()
+        inputs = self.ensemble.checkpoints[0].pipeline.derive(clips, self.ensemble.streams)
+        return self.ensemble.fuse(
+            [network.logits(own) for network, own in zip(self.ensemble.networks, inputs, strict=True)]
+        )

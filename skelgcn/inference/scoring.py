@@ -1,18 +1,20 @@
-"""Scores for whole clips, from one checkpoint or the fusion of several."""
+"""Running an ensemble whose weights stay as they are."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from skelgcn.checkpoint import Checkpoint, fuse
-from skelgcn.data.batches import Batches
 from skelgcn.devices import Hardware, OutOfMemory, explain_out_of_memory
-from skelgcn.errors import InputError
-from skelgcn.models.bodies import plan_bodies
-from skelgcn.skeleton.sequence import Sequence
+from skelgcn.inference.checkpoint import Ensemble
+from skelgcn.models.bodies import plan_bodies, plan_with_known
+from skelgcn.models.network import Classifier, Network
+from skelgcn.skeleton.poses import Poses
+from skelgcn.transforms.batches import Batch, pad_batch
+from skelgcn.transforms.takes import whole_clip
 
 _CPU_BATCH_POSITIONS = 16_000  # Frames times joints. More falls out of the cache and is slower.
 _GPU_BATCH = 64
@@ -24,49 +26,31 @@ class Scored(NamedTuple):
     """(streams + 1, clips, classes), on the device. The last is the fusion."""
 
 
-class Ensemble:
-    """Every member scores the same clip at the same time, so scores cannot be joined in a wrong order."""
+class Scorer:
+    def __init__(self, ensemble: Ensemble, hardware: Hardware) -> None:
+        self.ensemble, self.hardware = ensemble.eval().to(hardware.device), hardware
+        self.weights_may_change = False
+        """Otherwise, on a CPU, the features of an empty person are computed only once."""
+        self._empty: dict[tuple[Classifier, int], Tensor] = {}
 
-    def __init__(self, checkpoints: list[Checkpoint], weights: list[float] | None = None) -> None:
-        self.checkpoints, self.classes = checkpoints, checkpoints[0].classes
-        if any(checkpoint.classes != self.classes for checkpoint in checkpoints):
-            raise InputError("These checkpoints have different classes, so they cannot be fused.")
-        self.streams = [stream for checkpoint in checkpoints for stream in checkpoint.streams]
-        self.weights = weights or [weight for checkpoint in checkpoints for weight in checkpoint.weights]
-        if len(self.weights) != len(self.streams) or min(self.weights) < 0 or not sum(self.weights):
-            raise InputError(f"Give one weight, not negative, for each of: {', '.join(self.streams)}.")
+    def batch_size(self, samples: int | None = None) -> int:
+        specs = [member.spec for member in self.ensemble.checkpoints]
+        largest = max(spec.preprocessing.frames * len(spec.layout) for spec in specs)
+        clips = _CPU_BATCH_POSITIONS // largest if self.hardware.device.type == "cpu" else _GPU_BATCH
+        return max(clips // (samples or max(spec.preprocessing.samples for spec in specs)), 1)
 
-    def score(
-        self,
-        read: Callable[[int], Sequence],
-        count: int,
-        hardware: Hardware,
-        samples: int | None = None,
-        normalised: bool = False,
-    ) -> Iterator[Scored]:
-        sources = [Batches(read, count, member.preprocessor, hardware.device) for member in self.checkpoints]
-        counts = [samples or member.preprocessing.samples for member in self.checkpoints]
-        largest = max(member.preprocessing.frames * len(member.layout) for member in self.checkpoints)
-        on_cpu = hardware.device.type == "cpu"
-        size = max((_CPU_BATCH_POSITIONS // largest if on_cpu else _GPU_BATCH) // max(counts), 1)
-
-        @torch.inference_mode()
-        def logits_of(positions: np.ndarray) -> Tensor:
-            logits = []
-            for member, source, views in zip(self.checkpoints, sources, counts, strict=True):
-                poses, occupied = source[positions]
-                plan = None if on_cpu else plan_bodies(np.tile(occupied, (views, 1)), hardware.body_multiple)
-                with hardware.autocast():
-                    logits.append(member(poses, views, normalised, plan and plan.to(hardware.device)))
-            streams = torch.cat(logits)
-            return torch.cat([streams, fuse(streams, self.weights)[None]])
-
-        first = 0
+    def score(self, read: Callable[[int], Poses], count: int, samples: int | None = None) -> Iterator[Scored]:
+        """Each recording as one whole clip."""
+        first, size = 0, self.batch_size(samples)
         while first < count:
             positions = np.arange(first, min(first + size, count))
+            recordings = list(map(read, positions.tolist()))
             try:
                 with explain_out_of_memory("Lower --samples, or pass --device cpu."):
-                    logits = logits_of(positions)
+                    takes = (
+                        [whole_clip(poses, m.spec.adapter) for poses in recordings] for m in self.ensemble.checkpoints
+                    )
+                    logits = self.logits([pad_batch(own, self.hardware.device) for own in takes], samples)
             except OutOfMemory:
                 if len(positions) == 1:
                     raise
@@ -74,3 +58,23 @@ class Ensemble:
                 continue
             yield Scored(positions, logits)
             first += len(positions)
+
+    def logits(self, batches: list[Batch], samples: int | None = None) -> Tensor:
+        """(streams + 1, clips, classes), from a batch for each member."""
+        with torch.inference_mode(), self.hardware.autocast():
+            pairs = zip(self.ensemble.checkpoints, batches, strict=True)
+            streams = torch.cat([member(b.clips, samples, partial(self._run, b.occupied)) for member, b in pairs])
+            return torch.cat([streams, self.ensemble.fuse(streams)[None]])
+
+    def _run(self, occupied: np.ndarray, network: Classifier, x: Tensor) -> Tensor:
+        if occupied.all() or not isinstance(network, Network):
+            return network.logits(x)
+        occupied = np.tile(occupied, (len(x) // len(occupied), 1))
+        if self.weights_may_change or not x.is_cpu or not occupied.any():
+            plan = plan_bodies(occupied, self.hardware.body_multiple)
+            return network.logits(x, plan and plan.to(x.device))
+        if (network, x.shape[1]) not in self._empty:
+            self._empty[network, x.shape[1]] = network.pool(
+                network.encode(network.bodies(torch.zeros_like(x[:1])), None)
+            )
+        return network.logits(x, plan_with_known(occupied, self._empty[network, x.shape[1]]))

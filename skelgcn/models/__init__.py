@@ -1,1 +1,1 @@
-"""The networks, one file each, on shared blocks."""
+"""What the networks share."""

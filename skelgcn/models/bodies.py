@@ -21,9 +21,11 @@ class BodyPlan(NamedTuple):
     """How many slots each of those stands for."""
     source: Tensor
     """For every slot, the computed body that it takes its features from."""
+    known: Tensor | None = None
+    """Features that need no computing. In `source`, they come after the computed bodies."""
 
     def to(self, device: torch.device) -> "BodyPlan":
-        return BodyPlan(*(send(tensor, device) for tensor in self))
+        return BodyPlan(send(self.computed, device), send(self.copies, device), send(self.source, device), self.known)
 
 
 def plan_bodies(occupied: np.ndarray, multiple: int = 1) -> BodyPlan | None:
@@ -45,3 +47,11 @@ def plan_bodies(occupied: np.ndarray, multiple: int = 1) -> BodyPlan | None:
         torch.from_numpy(np.pad(copies, (0, padding))).float(),
         torch.from_numpy(source),
     )
+
+
+def plan_with_known(occupied: np.ndarray, empty: Tensor) -> BodyPlan:
+    """For evaluation, where the (people, features) of `empty` slots are the same for every clip of one length."""
+    computed = np.flatnonzero(occupied)
+    source = np.tile(len(computed) + np.arange(occupied.shape[1]), len(occupied))
+    source[computed] = np.arange(len(computed))
+    return BodyPlan(torch.from_numpy(computed), torch.ones(len(computed)), torch.from_numpy(source), empty)

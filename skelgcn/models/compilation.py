@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from skelgcn.console import log
 from skelgcn.devices import Hardware
 from skelgcn.errors import InputError
-from skelgcn.models.network import Network
+from skelgcn.models.network import Classifier, Network
 from skelgcn.ops.backend import fused_kernels
 
 # All blocks share one `forward`, so its variants are those of every width, mode and stream.
@@ -20,7 +20,7 @@ _has_failed = False
 
 
 @contextmanager
-def fast_path(networks: Iterable[Network], hardware: Hardware) -> Iterator[None]:
+def fast_path(networks: Iterable[Classifier], hardware: Hardware) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(hardware.settings())
         stack.enter_context(fused_kernels(hardware.kernels))
@@ -29,7 +29,11 @@ def fast_path(networks: Iterable[Network], hardware: Hardware) -> Iterator[None]
             stack.enter_context(torch._dynamo.config.patch(limits | {"optimize_ddp": False}))
             # The backward pass is then compiled with the forward one, where a failure can still be caught.
             stack.enter_context(torch._functorch.config.patch(force_non_lazy_backward_lowering=True))
-            for block in (block for network in networks for block in network.blocks):
+            for block in (
+                block
+                for network in networks
+                for block in (network.blocks if isinstance(network, Network) else network.children())
+            ):
                 block.forward = _compiled(block.forward, hardware.must_compile)
                 stack.callback(delattr, block, "forward")
                 stack.callback(block.register_forward_pre_hook(_free_the_body_count).remove)

@@ -1,13 +1,41 @@
 """ST-GCN's graph convolution, and the other ways in which the literature weights its edges."""
 
+from dataclasses import dataclass
+from typing import Literal
+
 import torch
 import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
+from skelgcn.errors import InputError
 from skelgcn.models.blocks import Conv, Norm
-from skelgcn.models.options import NetworkOptions
 from skelgcn.ops.graph import aggregate, channelwise_aggregate, graph_conv
+from skelgcn.skeleton.adjacency import partition
+
+Partition = Literal["uniform", "distance", "spatial", "spatial_true"]
+Normalisation = Literal["random_walk", "symmetric", "chebyshev"]
+Edges = Literal["none", "scalar", "channel", "attention", "joint", "free"]
+
+
+@dataclass(frozen=True)
+class GraphOptions:
+    partition: Partition
+    hops: int
+    normalisation: Normalisation
+    edges: Edges
+    drop_edge: float
+
+    def __post_init__(self) -> None:
+        if self.normalisation != "random_walk" and self.edges in ("channel", "attention"):
+            raise InputError(f"'{self.edges}' edges normalise by a softmax, so not by '{self.normalisation}'.")
+        if self.normalisation == "chebyshev" and self.partition != "spatial":
+            raise InputError("Chebyshev polynomials take the place of the partition: leave network.partition unset.")
+
+    def subsets(self, parents: tuple[int, ...]) -> Tensor:
+        return torch.from_numpy(
+            partition(parents, self.partition, 1 if self.normalisation == "chebyshev" else self.hops)
+        )
 
 
 def normalise(subsets: Tensor, kind: str, order: int = 1) -> Tensor:
@@ -42,7 +70,7 @@ class FixedEdges(nn.Module):
     subsets: Tensor
     fixed: Tensor
 
-    def __init__(self, inputs: int, outputs: int, subsets: Tensor, options: NetworkOptions) -> None:
+    def __init__(self, inputs: int, outputs: int, subsets: Tensor, options: GraphOptions) -> None:
         super().__init__()
         self.options = options
         self.register_buffer("subsets", subsets, persistent=False)
@@ -64,7 +92,7 @@ class FixedEdges(nn.Module):
         return self.norm(self.convolve(x, adjacency), copies, relu=True)
 
     def _normalise(self, subsets: Tensor) -> Tensor:
-        return normalise(subsets, self.options.normalisation, self.options.hops or 1)
+        return normalise(subsets, self.options.normalisation, self.options.hops)
 
 
 class ScalarEdges(FixedEdges):

@@ -1,77 +1,43 @@
-"""What can be varied in a network. Importable without torch."""
+"""A network's options are the keyword arguments of its class. These types give their limits."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any, Literal, get_args, get_origin
+import inspect
+import math
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from skelgcn.errors import InputError, unknown
-from skelgcn.skeleton.layout import Layout
 
-MODELS = {
-    "stgcn": "STGCN",
-    "agcn": "AGCN",
-    "shiftgcn": "ShiftGCN",
-    "msg3d": "MSG3D",
-    "ctrgcn": "CTRGCN",
-    "stgcnpp": "STGCNPlusPlus",
-    "pbgcn": "PBGCN",
-    "asgcn": "ASGCN",
-    "dgnn": "DGNN",
-}
-"""Each model's name, which is also its module's, and its class."""
+Width = Annotated[int, 8, math.inf]
+Count = Annotated[int, 1, math.inf]
+Share = Annotated[float, 0, 1]
+
+_FIXED_ARGUMENTS = 4  # The layout, and the numbers of classes, channels and people.
 
 
-@dataclass(frozen=True, kw_only=True)
-class NetworkOptions:
-    """The defaults give the released model."""
-
-    width: int | None = None
-    """Channels of the first stage; they double twice. As released: 64, and 96 for MS-G3D."""
-    depth: int | None = None
-    """Number of blocks. As released: 10, 9 for AS-GCN, and 3 for MS-G3D."""
-    dropout: float = 0.0
-    """Dropout inside the blocks of ST-GCN, PB-GCN and AS-GCN; before the classifier in the others."""
-    groups: int = 1
-    """ST-GCN: groups of the temporal convolution."""
-    partition: Literal["uniform", "distance", "spatial", "spatial_true"] = "spatial"
-    """ST-GCN: how neighbours are split into subsets."""
-    hops: int | None = None
-    """ST-GCN and AS-GCN: the reach of a neighbourhood, or the order of Chebyshev polynomials."""
-    normalisation: Literal["random_walk", "symmetric", "chebyshev"] = "random_walk"
-    """ST-GCN: how the adjacency is normalised."""
-    edges: Literal["none", "scalar", "channel", "attention", "joint", "free"] = "scalar"
-    """ST-GCN: what is learnt about the edges."""
-    drop_edge: float = 0.0
-    """ST-GCN: the chance that a block loses an edge for one training step."""
-    toolbox_graph: bool = False
-    """ST-GCN: join the fingers as pyskl and mmaction2 do."""
-    link_frames: int = 50
-    """AS-GCN: frames from which actional links are inferred."""
-    horizon: int = 10
-    """AS-GCN: last frames of a clip, which are predicted instead of seen."""
-
-    def __post_init__(self) -> None:
-        for option in fields(self):
-            value = getattr(self, option.name)
-            if get_origin(option.type) is Literal and value not in get_args(option.type):
-                raise unknown(option.name, value, get_args(option.type))
-        least = {"width": 8, "depth": 1, "groups": 1, "hops": 1, "link_frames": 2, "horizon": 1}
-        for name, minimum in least.items():
-            if getattr(self, name) is not None and getattr(self, name) < minimum:
-                raise InputError(f"network.{name} must be at least {minimum}.")
-        if not (0 <= self.dropout < 1 and 0 <= self.drop_edge < 1):
-            raise InputError("network.dropout and network.drop_edge must be from 0 to below 1.")
-
-    def changed(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+def accepted_options(kind: type) -> dict[str, inspect.Parameter]:
+    return dict(list(inspect.signature(kind).parameters.items())[_FIXED_ARGUMENTS:])
 
 
-@dataclass(frozen=True, kw_only=True)
-class Architecture:
-    """All that is needed to build a network."""
+def checked_options(model: str, kind: type, options: dict[str, Any]) -> dict[str, Any]:
+    """An option that is None takes the network's default."""
+    accepted = accepted_options(kind)
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in accepted.values())
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        if name in accepted:
+            _check(f"network.{name}", value, accepted[name].annotation)
+        elif not takes_any:
+            raise InputError(f"{model} has no option '{name}'. It has: {', '.join(accepted) or 'none'}.")
+    return given
 
-    model: str
-    layout: Layout
-    classes: int
-    channels: int = 3
-    people: int = 2
-    options: NetworkOptions = field(default_factory=NetworkOptions)
+
+def _check(name: str, value: Any, annotation: Any) -> None:
+    if get_origin(annotation) is Literal and value not in get_args(annotation):
+        raise unknown(name, value, get_args(annotation))
+    if annotation is bool and not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false.")
+    if get_origin(annotation) is Annotated and annotation.__metadata__[1:] in ((math.inf,), (1,)):
+        kind, least, limit = get_args(annotation)
+        if isinstance(value, bool) or not isinstance(value, int | kind) or not least <= value < limit:
+            raise InputError(
+                f"{name} must be {f'a whole number, at least {least}' if kind is int else 'from 0 to below 1'}."
+            )

@@ -1,44 +1,47 @@
-"""Building a network by name."""
+"""Building a network: one of ours by name, or a user's own."""
 
-from importlib import import_module
+import copy
 from typing import Any
 
-from skelgcn.errors import InputError, unknown
+from torch import nn
+
 from skelgcn.files import PathLike
-from skelgcn.models.network import Network
-from skelgcn.models.options import MODELS, Architecture, NetworkOptions
+from skelgcn.models.network import Classifier
+from skelgcn.models.options import checked_options
+from skelgcn.models.outside import Outside, find_code
+from skelgcn.plugins import MODELS
 from skelgcn.skeleton.layout import Layout, get_layout
+
+Model = str | type[nn.Module] | nn.Module
+"""A built-in network's name, FILE.py:Class, module:Class, a class, or a module that is already built."""
 
 
 def create_model(
-    model: str,
+    name: Model,
     *,
     layout: Layout | PathLike = "ntu25",
     classes: int = 60,
     channels: int = 3,
     people: int = 2,
     **options: Any,
-) -> Network:
-    """An untrained `nn.Module` from (N, C, T, V, M) to logits. `options` are those of `NetworkOptions`."""
-    architecture = Architecture(
-        model=model,
-        layout=get_layout(layout),
-        classes=classes,
-        channels=channels,
-        people=people,
-        options=NetworkOptions(**options),
-    )
-    return build(architecture)
+) -> Classifier:
+    """An untrained `nn.Module` from (N, C, T, V, M) to logits. docs/models.md lists each network's options."""
+    if isinstance(name, nn.Module):
+        module = copy.deepcopy(name)
+    else:
+        kind = network_class(name)
+        module = kind(get_layout(layout), classes, channels, people, **checked_options(model_name(name), kind, options))
+    return module if isinstance(module, Classifier) else Outside(module, classes)
 
 
-def build(architecture: Architecture) -> Network:
-    kind = network_class(architecture.model)
-    for option in architecture.options.changed().keys() - {"width", "depth", "dropout", *kind.extra_options}:
-        raise InputError(f"{architecture.model} has no option '{option}'.")
-    return kind(architecture)  # type: ignore[call-arg]
+def network_class(model: str | type[nn.Module]) -> type[nn.Module]:
+    if not isinstance(model, str):
+        return model
+    return find_code(model) if ":" in model else MODELS.load(model.lower()).NETWORK
 
 
-def network_class(model: str) -> type[Network]:
-    if model not in MODELS:
-        raise unknown("model", model, MODELS)
-    return getattr(import_module(f"skelgcn.models.{model}"), MODELS[model])
+def model_name(model: Model) -> str:
+    """What a checkpoint records. Outside code is ':Class', since where it lay says nothing on another machine."""
+    if isinstance(model, str):
+        return f":{model.rpartition(':')[2]}" if ":" in model else model.lower()
+    return f":{(model if isinstance(model, type) else type(model)).__name__}"

@@ -1,10 +1,6 @@
 """MediaPipe's Pose Landmarker, with identities."""
 
-import os
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from typing import Self
 
 import cv2
@@ -15,13 +11,13 @@ from skelgcn.pose.landmarks import LAYOUT, Landmarks
 from skelgcn.pose.model_file import pose_model
 from skelgcn.pose.tracking import Tracker
 from skelgcn.pose.video import Frame
+from skelgcn.process import without_native_logs
 
 MAX_PEOPLE = 16
 
 _LONGEST_SIDE = 960  # The model looks at 256 pixels, so more only costs time.
 _TORSO = [LAYOUT.index(f"{side}_{joint}") for side in ("left", "right") for joint in ("shoulder", "hip")]
 _SAME_BODY = 0.25  # Mean distance between two detections' torsos, in torso sizes.
-_REDIRECTING = threading.Lock()
 
 
 class PoseEstimator:
@@ -43,7 +39,7 @@ class PoseEstimator:
             # Really the overlap at which two people are merged. The default loses anyone who is hugged.
             min_tracking_confidence=0.5 if people == 1 else 0.7,
         )
-        with blame(path, "a MediaPipe pose model"), _without_native_logs():
+        with blame(path, "a MediaPipe pose model"), without_native_logs():
             self._landmarker = vision.PoseLandmarker.create_from_options(options)
             self._run(np.zeros((64, 64, 3), np.uint8), 0)
 
@@ -54,7 +50,8 @@ class PoseEstimator:
             image = cv2.resize(image, None, fx=scale, fy=scale)
         self._milliseconds = max(self._milliseconds + 1, round(1000 * frame.time) + 33)
         people: list[Landmarks] = []
-        with nullcontext() if self._has_seen_someone else _without_native_logs():
+        # MediaPipe prints warnings of no consequence when it starts, and when it first finds someone.
+        with nullcontext() if self._has_seen_someone else without_native_logs():
             detections = self._run(cv2.cvtColor(image, cv2.COLOR_BGR2RGB), self._milliseconds)
         self._has_seen_someone |= bool(detections)
         for found in detections:
@@ -84,18 +81,3 @@ class PoseEstimator:
 def _same_body(first: Landmarks, second: Landmarks, size: tuple[int, int]) -> bool:
     one, other = (person.image[_TORSO, :2] * size for person in (first, second))
     return bool(np.linalg.norm(one - other, axis=1).mean() < _SAME_BODY * np.ptp(one, axis=0).max())
-
-
-@contextmanager
-def _without_native_logs() -> Iterator[None]:
-    """MediaPipe prints warnings of no consequence when it starts, and when it first finds someone."""
-    with _REDIRECTING:
-        sys.stderr.flush()
-        saved, sink = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-        os.dup2(sink, 2)
-        try:
-            yield
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
-            os.close(sink)

@@ -5,8 +5,6 @@ from itertools import count
 
 import numpy as np
 
-from skelgcn.skeleton.sequence import check_size
-
 FORGET_AFTER_SECONDS = 1.0
 
 _FARTHEST_STEP = 1.0  # In body sizes.
@@ -55,14 +53,3 @@ class Tracker:
             tracks[identities[person]] = _Track(time, centre, size, velocity)
         self._tracks = tracks
         return [identities[person] for person in range(len(people))]
-
-
-def stack_people(frames: list[dict[int, np.ndarray]], joints: int, channels: int = 3) -> np.ndarray:
-    """(frames, people, joints, channels), with zeros for whoever is absent."""
-    shape = (len(frames), max((key for frame in frames for key in frame), default=0) + 1, joints)
-    check_size(*shape)
-    stacked = np.zeros((*shape, channels), np.float32)
-    for index, frame in enumerate(frames):
-        for key, pose in frame.items():
-            stacked[index, key] = pose
-    return stacked

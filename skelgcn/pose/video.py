@@ -1,6 +1,5 @@
 """Reading video files."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +10,7 @@ import numpy as np
 
 from skelgcn.console import log
 from skelgcn.errors import InputError
-
-_USUAL_FPS = 30.0
+from skelgcn.skeleton.poses import USUAL_FPS
 
 
 class Frame(NamedTuple):
@@ -27,9 +25,6 @@ class Frame(NamedTuple):
 
 
 def start_capture(source: str | int, *parameters: int) -> cv2.VideoCapture:
-    # Failures are reported here, in one line, so the decoders' own logs are only noise.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     return cv2.VideoCapture(source, cv2.CAP_ANY if isinstance(source, int) else cv2.CAP_FFMPEG, parameters)
 
 
@@ -44,7 +39,7 @@ def _opened(path: Path) -> Iterator[cv2.VideoCapture]:
 
 def _rate(capture: cv2.VideoCapture) -> float:
     fps = capture.get(cv2.CAP_PROP_FPS)
-    return fps if 0.1 <= fps <= 1000 else _USUAL_FPS
+    return fps if 0.1 <= fps <= 1000 else USUAL_FPS
 
 
 def video_rate(path: Path) -> float:

@@ -1,1 +1,1 @@
-"""Layouts by joint name, the sequence type, adjacency and conversion between layouts."""
+"""Layouts by joint name, poses and their spaces, adjacency and conversion. Needs no torch."""

@@ -51,15 +51,13 @@ def join_bones(bones: np.ndarray, layout: Layout) -> np.ndarray:
     return np.stack([bones[..., layout.lineage(joint), :].sum(axis=-2) for joint in range(len(layout))], axis=-2)
 
 
-def on_standard_body(poses: np.ndarray, layout: Layout) -> np.ndarray:
-    """Keep each bone's direction and reset its length. Missing limbs are put at rest."""
-    seen = np.asarray(poses.any(axis=-1, keepdims=True))
+def on_standard_body(poses: np.ndarray, seen: np.ndarray, layout: Layout) -> np.ndarray:
+    """Keep each bone's direction and reset its length. Limbs that were not `seen` are put at rest."""
     bones = poses - poses[..., layout.parents, :]
     directions = bones / np.maximum(np.linalg.norm(bones, axis=-1, keepdims=True), 1e-6)
-    directions = np.where(seen & seen[..., layout.parents, :], directions, rest_directions(layout))
-    root = layout.lineage(0)[-1:]
-    rebuilt = poses[..., root, :] + join_bones(directions * bone_lengths(layout)[:, None], layout)
-    return (rebuilt * seen[..., root, :]).astype(np.float32)
+    directions = np.where((seen & seen[..., layout.parents])[..., None], directions, rest_directions(layout))
+    rebuilt = poses[..., [layout.root], :] + join_bones(directions * bone_lengths(layout)[:, None], layout)
+    return np.asarray(rebuilt * seen[..., [layout.root], None], np.float32)
 
 
 def _bone(joint: str) -> str:

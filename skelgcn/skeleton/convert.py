@@ -24,13 +24,17 @@ for _side in ("left", "right"):
     _DERIVED[f"{_side}_hand"] = {f"{_side}_{joint}": 1 / 3 for joint in ("wrist", "pinky", "index")}
     _DERIVED[f"{_side}_hand_tip"] = {f"{_side}_{joint}": 1 / 2 for joint in ("pinky", "index")}
 
+# For lenient conversion. A stand-in's weight is so small that it only counts when nothing else was seen.
+_STAND_INS = {"head": "nose"}
+STAND_IN_WEIGHT = 1e-3
+
 
 @cache
-def conversion_matrix(source: Layout, target: Layout) -> np.ndarray:
-    """(target joints, source joints) weights, or an error that names both layouts."""
-    problem = f"Poses in layout {source.name} cannot become layout {target.name}"
-    if source.dimensions != target.dimensions:
-        raise InputError(f"{problem}: they are {source.dimensions}-D, and it is {target.dimensions}-D.")
+def conversion_matrix(source: Layout, target: Layout, lenient: bool = False) -> np.ndarray:
+    """(target joints, source joints) weights, or an error that names both layouts.
+
+    If `lenient`, up to half of the target's joints may be impossible to derive. Their rows are zero.
+    """
     identity = np.eye(len(source), dtype=np.float32)
 
     def weights(joint: str) -> np.ndarray:
@@ -42,15 +46,13 @@ def conversion_matrix(source: Layout, target: Layout) -> np.ndarray:
 
     matrix = np.stack([weights(joint) for joint in target.joints])
     absent = [joint for joint, row in zip(target.joints, matrix, strict=True) if np.isnan(row).any()]
-    if absent:
-        raise InputError(f"{problem}: there is no {', '.join(absent)}.")
+    if len(absent) > (len(target) / 2 if lenient else 0):
+        raise InputError(
+            f"Poses in layout {source.name} cannot become layout {target.name}: there is no {', '.join(absent)}. "
+            f"Use a model for {source.name}, or train one."
+        )
+    matrix = np.nan_to_num(matrix)
+    for joint, stand_in in _STAND_INS.items() if lenient else ():
+        if joint in target.joints and joint not in source.joints and stand_in in source.joints:
+            matrix[target.index(joint), source.index(stand_in)] = STAND_IN_WEIGHT
     return matrix
-
-
-def convert(poses: np.ndarray, source: Layout, target: Layout) -> np.ndarray:
-    """Convert (..., joints, 3) poses. A joint is missing if any joint that it comes from is."""
-    if (source.joints, source.dimensions) == (target.joints, target.dimensions):
-        return poses
-    matrix = conversion_matrix(source, target)
-    missing = matrix @ ~poses.any(axis=-1, keepdims=True) > 0
-    return np.where(missing, np.float32(0), matrix @ poses)

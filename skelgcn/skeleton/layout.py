@@ -1,6 +1,6 @@
 """A skeleton: named joints, joined in a tree."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from skelgcn.files import PathLike, read_mapping
 MAX_JOINTS = 1024
 
 _BUILT_IN = Path(__file__).with_name("layouts")
-_KEYS = ("name", "dimensions", "joints", "bones", "toolbox_graph")
+_KEYS = ("name", "dimensions", "joints", "bones", "toolbox_graph", "estimated", "aliases")
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,15 @@ class Layout:
     name: str
     joints: tuple[str, ...]
     dimensions: int
-    """3 for (x, y, z) with y up; 2 for (x, y, score) in an image."""
+    """What a joint's third number is where a file does not say: z if this is 3, and a score if it is 2."""
     parents: tuple[int, ...]
     bone_parents: tuple[int, ...]
     toolbox_parents: tuple[int, ...]
     """The graph as pyskl and mmaction2 draw it."""
+    estimated: bool = field(default=False, compare=False)
+    """Its three dimensions are an estimate from one picture, along that picture's axes."""
+    aliases: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+    """Other names that files have for a joint, each with that joint."""
 
     def __len__(self) -> int:
         return len(self.joints)
@@ -42,19 +46,31 @@ class Layout:
         names = ["_".join(swap.get(word, word) for word in joint.split("_")) for joint in self.joints]
         return [self.joints.index(name) if name in self.joints else own for own, name in enumerate(names)]
 
+    @property
+    def root(self) -> int:
+        return self.lineage(0)[-1]
+
+    def find(self, *joints: str) -> list[int]:
+        """Those of the joints that the layout has."""
+        return [self.joints.index(joint) for joint in joints if joint in self.joints]
+
     def lineage(self, joint: int) -> list[int]:
         """The joint and its ancestors, up to the root."""
         return _lineage(self.parents, joint)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: value for key, value in asdict(self).items() if key != "aliases"}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Layout":
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in saved.items()}
-        return cls(**fields)
+        layout = cls(**fields)
+        if layout.name in layout_names() and (built_in := _built_in(layout.name)).joints == layout.joints:
+            return replace(layout, estimated=built_in.estimated and layout.dimensions == 3, aliases=built_in.aliases)
+        return layout
 
 
+@cache
 def layout_names() -> list[str]:
     return sorted(path.stem for path in _BUILT_IN.glob("*.yaml"))
 
@@ -93,14 +109,22 @@ def _read(path: Path) -> Layout:
             parents=_parents(tree, {}),
             bone_parents=_parents(tree, content.get("bones", {})),
             toolbox_parents=_parents(tree, content.get("toolbox_graph", {})),
+            estimated=bool(content.get("estimated")),
+            aliases=tuple((str(alias), _known(joint, tree)) for alias, joint in content.get("aliases", {}).items()),
         )
+
+
+def _known(joint: str, tree: dict[str, str | None]) -> str:
+    if joint not in tree:
+        raise unknown("joint", joint, tree)
+    return str(joint)
 
 
 def _parents(tree: dict[str, str | None], changes: dict[str, str | None]) -> tuple[int, ...]:
     joints = list(tree)
     for name in (*tree.values(), *changes, *changes.values()):
-        if name is not None and name not in tree:
-            raise unknown("joint", name, joints)
+        if name is not None:
+            _known(name, tree)
     parents = tuple(joints.index(j if parent is None else parent) for j, parent in (tree | changes).items())
     roots = {_lineage(parents, joint)[-1] for joint in range(len(joints))}
     if len(roots) != 1 or any(parents[root] != root for root in roots):

@@ -1,16 +1,15 @@
 """Everything that can be set for a run. Importable without torch."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal, TypeVar
 
 from jsonargparse import ArgumentError, ArgumentParser
 
 from skelgcn.config_files import Settings
-from skelgcn.data.readers.options import ReadOptions
-from skelgcn.data.recipe import Augmentation, Preprocessing, stream_name
-from skelgcn.errors import InputError
-from skelgcn.models.options import NetworkOptions
+from skelgcn.errors import InputError, plain_complaint
+from skelgcn.formats.options import ReadOptions
 from skelgcn.runtime import Runtime
+from skelgcn.transforms.recipe import Augmentation, Preprocessing, stream_name
 
 T = TypeVar("T")
 
@@ -39,6 +38,8 @@ class Optimiser:
 
 @dataclass(frozen=True, kw_only=True)
 class Loss:
+    function: str | None = None
+    """Your own, as FILE.py:name: from (clips, classes) logits and target probabilities to a number."""
     label_smoothing: float = 0.0
     """Probability that is spread over all classes."""
     mixup: float = 0.0
@@ -58,7 +59,7 @@ class TrainConfig(Runtime, ReadOptions):
     out: str | None = None
     """The run's folder. The default is a new one under runs/."""
     model: str = "stgcn"
-    """stgcn, agcn, shiftgcn, msg3d, ctrgcn, stgcnpp, pbgcn, asgcn or dgnn."""
+    """stgcn, agcn, shiftgcn, msg3d, ctrgcn, stgcnpp, pbgcn, asgcn or dgnn; or your own, as FILE.py:Class."""
     streams: list[str] = field(default_factory=lambda: ["joint"])
     """One network for each of joint, bone, joint_motion and bone_motion; or for a sum, as in joint+bone."""
     convert_to: str | None = None
@@ -73,14 +74,20 @@ class TrainConfig(Runtime, ReadOptions):
     """A smaller training set is repeated until an epoch has this many clips."""
     balance: bool = False
     """Draw every class equally often."""
+    emphasis: dict[str, float] = field(default_factory=dict)
+    """With --balance: recordings whose names start with a key are drawn that many times as often within their class."""
     background: bool = False
-    """Add the classes 'idle' and 'unknown', from synthetic motion, if the data lacks them."""
+    """Learn 'idle' from the time outside any ranges, or else 'idle' and 'unknown' from generated motion."""
+    calibrate: bool = True
+    """For a live model: set its threshold on recordings that are held out of the first part of the training."""
     validation: float = 0.0
     """Share of the training side that is held out to choose the epoch. With 0, the last epoch is kept."""
     seed: int = 0
     """Fixes the initial weights, the order of clips and the augmentation."""
     init: str | None = None
     """A checkpoint to fine-tune, or 'default'."""
+    add: bool = False
+    """With --init: keep its classes, and add the data's."""
     teachers: list[str] = field(default_factory=list)
     """Checkpoints to distil from."""
     resume: bool = False
@@ -89,8 +96,10 @@ class TrainConfig(Runtime, ReadOptions):
     """Replace the run in --out."""
     tensorboard: bool = False
     """Also write the history for TensorBoard."""
-    network: NetworkOptions = field(default_factory=NetworkOptions)
-    """The network"""
+    network: dict[str, Any] = field(default_factory=dict)
+    """The network's own options, as in --network.width 32. docs/models.md lists them."""
+    decoder: dict[str, float] = field(default_factory=dict)
+    """How scores become steady labels, as in --decoder.threshold 0.5. docs/live.md lists the settings."""
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     """Preprocessing"""
     augmentation: Augmentation = field(default_factory=Augmentation)
@@ -101,13 +110,14 @@ class TrainConfig(Runtime, ReadOptions):
     """The loss"""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "model", self.model.lower())
+        object.__setattr__(self, "model", self.model if ":" in self.model else self.model.lower())
         object.__setattr__(self, "streams", list(dict.fromkeys(map(stream_name, self.streams))))
         limits = {
             "epochs must be at least 1": self.epochs >= 1,
             "batch_size must be at least 1": self.batch_size >= 1,
             "micro_batch must be at least 1": self.micro_batch is None or self.micro_batch >= 1,
             "seed must not be negative": self.seed >= 0,
+            "--add needs --init, to know whose classes to keep": bool(self.init) or not self.add,
             "streams must name at least one stream": bool(self.streams),
             "validation must be from 0 to below 1": 0 <= self.validation < 1,
             "optimiser.rate must be above 0": self.optimiser.rate > 0,
@@ -130,7 +140,7 @@ def _refuse_blanks(settings: Settings, defaults: object) -> None:
         default = getattr(defaults, str(key), None)
         if value is None and default is not None:
             raise InputError(f"'{key}' has no value.")
-        if isinstance(value, dict) and default is not None:
+        if isinstance(value, dict) and is_dataclass(default):
             _refuse_blanks(value, default)
 
 
@@ -143,6 +153,6 @@ def make_config(settings: Settings) -> TrainConfig:
     try:
         values: dict[str, Any] = parser.parse_object(settings).as_dict()
     except ArgumentError as error:
-        raise InputError(f"Bad setting. {error}") from None
-    sections = {f.name: f.type for f in fields(TrainConfig) if isinstance(values[f.name], dict)}
+        raise InputError(plain_complaint(str(error))) from None
+    sections = {f.name: f.type for f in fields(TrainConfig) if is_dataclass(f.type)}
     return TrainConfig(**values | {name: kind(**values[name]) for name, kind in sections.items()})  # type: ignore[operator]

@@ -1,75 +1,206 @@
-"""The training clips, and the order in which they come."""
+"""What is trained on: whole clips or stretches to cut windows from, and the order in which they come."""
 
 import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from skelgcn.console import log
-from skelgcn.data import synthetic
 from skelgcn.data.store import Store
 from skelgcn.devices import rank, world_size
 from skelgcn.errors import InputError
+from skelgcn.formats.listing import Span
+from skelgcn.formats.text import name_key
 from skelgcn.inference.answers import IDLE, UNKNOWN
-from skelgcn.skeleton.layout import Layout
-from skelgcn.skeleton.sequence import Sequence
+from skelgcn.skeleton.poses import Identity
+from skelgcn.training import background
 from skelgcn.training.config import TrainConfig
+from skelgcn.transforms.adapter import Adapter
+from skelgcn.transforms.takes import Cut, Take, cut_window, uncut, whole_clip
 
-_BACKGROUND_CLIPS = 200
+_GENERATED_CLIPS = 200
+_PIECE_WINDOWS = 2  # Long stretches are divided, so that none costs more to read than this many windows.
+_WITHHELD_SHARE = 2 / 3  # Of the epochs.
+
+
+class _Stretch(NamedTuple):
+    """For windows, the times at which one may end. For a whole clip, its extent, or None for all of the recording."""
+
+    recording: int
+    label: int
+    start: float | None = None
+    end: float | None = None
+    track: Identity | None = None
 
 
 class Examples:
     def __init__(
-        self, store: Store, indices: np.ndarray, classes: list[str], layout: Layout, config: TrainConfig
+        self,
+        store: Store,
+        recordings: np.ndarray,
+        classes: list[str],
+        adapter: Adapter,
+        config: TrainConfig,
+        lag: float = 0.0,
+        withheld: np.ndarray | None = None,
     ) -> None:
-        self.normalised = bool(store.normalised)
-        self.classes, self.labels = list(classes), store.labels[indices]
-        self._store, self._indices, self._config = store, indices, config
-        if not len(indices):
+        """A window shows what happened `lag` before its end. `withheld` recordings join only in the last epochs."""
+        self._store, self.adapter, self._config, self._recipe = store, adapter, config, adapter.recipe
+        self.classes, self._lag = list(classes), lag
+        if not len(recordings):
             raise InputError("This split has no training clips. Choose another with --split.")
-        if len(set(self.labels.tolist())) < 2:
+        self._stretches = [stretch for recording in recordings.tolist() for stretch in self._divide(recording)]
+        self.labels = np.array([stretch.label for stretch in self._stretches])
+        if len(set(self.labels.tolist())) < 2 and not config.add:
             raise InputError(
-                f"The training clips are all of one class, '{classes[self.labels[0]]}', and a classifier needs "
+                f"The training clips are all of one class, '{self.classes[self.labels[0]]}', and a classifier needs "
                 "two. If that is the folder that holds the class folders, give it as the data."
             )
-        if config.background and layout == synthetic.LAYOUT:
-            self._add_background()
-        self.batch_size = max(min(config.batch_size, self._epoch_clips) // world_size(), 1) * world_size()
-        self.steps_per_epoch = max(self._epoch_clips // self.batch_size, 1)
+        if config.background and not store.has_ranges and not config.add:
+            self._add_generated()
+        self.recordings = np.array(
+            [stretch.recording for stretch in self._stretches] + [-1] * (len(self) - len(self._stretches))
+        )
+        self._withheld = np.isin(self.recordings, [] if withheld is None else withheld)
+        self.withheld_epochs = math.ceil(_WITHHELD_SHARE * config.epochs) if self._withheld.any() else 0
+        epoch_clips = max(len(self), config.min_epoch_clips)
+        self.batch_size = max(min(config.batch_size, epoch_clips) // world_size(), 1) * world_size()
+        self.steps_per_epoch = max(epoch_clips // self.batch_size, 1)
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, position: int) -> Sequence:
-        if position < len(self._indices):
-            return self._store.sequence(self._indices[position])
-        moving = self.classes[self.labels[position]] == UNKNOWN
-        return synthetic.generate_background(moving, position, self._config.preprocessing.seconds)
+    def take(self, position: int) -> Take:
+        if position >= len(self._stretches):
+            like = self.take(position * 7919 % len(self._stretches))
+            return background.generate(self.classes[self.labels[position]] == UNKNOWN, position, self.adapter, like)
+        stretch = self._stretches[position]
+        poses = self._store.poses(stretch.recording, self._frames(stretch))
+        poses = poses if stretch.track is None else poses.only(stretch.track)
+        if not self._recipe.on_windows:
+            return whole_clip(poses, self.adapter)
+        stride = self._stride(stretch.recording)
+        return uncut(poses if stride == 1 else poses.take(slice(None, None, stride)), self.adapter)
+
+    def cutter(self, random: np.random.Generator | None) -> Callable[[int, np.ndarray], Cut] | None:
+        """For windows: a function that cuts one from an example's take, at random or from its middle."""
+        amount, recipe = self._config.augmentation, self._recipe
+
+        def cut(position: int, times: np.ndarray) -> Cut:
+            first, last = self._stretches[position][2:4] if position < len(self._stretches) else (times[-1], times[-1])
+            assert first is not None and last is not None
+            if random is None:
+                return cut_window(times, (first + last) / 2, recipe)
+            place, pace, enters, entry = random.random(4)
+            seconds = recipe.seconds * (0.35 + 0.65 * entry) if enters < amount.entry else None
+            return cut_window(
+                times, first + place * (last - first), recipe, (1 + amount.speed) ** (2 * pace - 1), seconds
+            )
+
+        return cut if recipe.on_windows else None
 
     def most_frames(self) -> int:
-        """An upper bound on the frames of all the clips, once their actors are chosen."""
-        frames, recipe = self._store.frames[self._indices], self._config.preprocessing
-        if recipe.sampling == "window":
-            frames = frames / self._store.fps[self._indices] * recipe.window_rate + 2
-        generated = (len(self) - len(self._indices)) * (recipe.frames + synthetic.FPS * recipe.seconds + 2)
-        return math.ceil(frames.sum() + generated)
+        """An upper bound on the frames of all the takes."""
+        frames = (
+            len(self._frames(s) or range(self._store.frames[s.recording])) / self._stride(s.recording) + 1
+            for s in self._stretches
+        )
+        return math.ceil(sum(frames) + (len(self) - len(self._stretches)) * (30 * self._recipe.seconds + 2))
 
-    def epoch(self, random: np.random.Generator) -> np.ndarray:
+    def epoch(self, random: np.random.Generator, number: int) -> np.ndarray:
         """(steps, clips) positions for this process. The last partial batch is dropped, as the authors do."""
         total = self.steps_per_epoch * self.batch_size
+        usable = np.flatnonzero(~self._withheld | (number >= self.withheld_epochs))
         if self._config.balance:
-            weights = 1 / np.bincount(self.labels)[self.labels]
-            order = random.choice(len(self), total, p=weights / weights.sum())
+            weights = self._weights(usable)
+            order = random.choice(usable, total, p=weights / weights.sum())
         else:
-            order = np.concatenate([random.permutation(len(self)) for _ in range(math.ceil(total / len(self)))])
+            order = np.concatenate([random.permutation(usable) for _ in range(math.ceil(total / len(usable)))])
         return order[:total].reshape(self.steps_per_epoch, world_size(), -1)[:, rank()]
 
-    @property
-    def _epoch_clips(self) -> int:
-        return max(len(self), self._config.min_epoch_clips)
+    def pair_labels(self) -> set[int]:
+        """The classes in which most recordings have a second body."""
+        own = self.recordings >= 0
+        labels, together = self.labels[own], self._store.bodies[self.recordings[own]] > 1
+        together &= [stretch.track is None for stretch in self._stretches]
+        shares = np.bincount(labels, together) / np.maximum(np.bincount(labels), 1)
+        return set(np.flatnonzero(shares > 0.5).tolist()) if self._recipe.people > 1 else set()
 
-    def _add_background(self) -> None:
+    def _weights(self, positions: np.ndarray) -> np.ndarray:
+        """Each action is drawn equally often. Rest and other motion are varied, so among many actions they get more."""
+        labels, weights = self.labels[positions], np.ones(len(positions))
+        for start, times in self._config.emphasis.items():
+            named = np.flatnonzero([name.startswith(start) for name in self._store.names])
+            weights[np.isin(self.recordings[positions], named)] *= times
+        shares = np.array(
+            [max(len(self.classes) / 5, 1) if name_key(c) in (IDLE, UNKNOWN) else 1 for c in self.classes]
+        )
+        return np.asarray(weights * shares[labels] / np.bincount(labels, weights)[labels])
+
+    def _label(self, name: str) -> int:
+        keys = list(map(name_key, self.classes))
+        self.classes += [name] * (name_key(name) not in keys)
+        return keys.index(name_key(name)) if name_key(name) in keys else len(keys)
+
+    def _divide(self, recording: int) -> Iterator[_Stretch]:
+        store, seconds = self._store, self._recipe.seconds
+        indices = store.spans_of(recording)
+        spans = [store.span(index) for index in indices]
+        if not (self._recipe.on_windows or store.has_ranges) and store.classes[: len(self.classes)] == self.classes:
+            yield from (
+                _Stretch(recording, int(store.labels[i]), track=s.track) for i, s in zip(indices, spans, strict=True)
+            )
+            return
+        begins, ends = store.extent(recording)
+        last_frame = ends - 1 / store.fps[recording]
+        if self._config.background and store.has_ranges:
+            spans += _gaps(spans, begins, ends)
+        for name, start, end, track in spans:
+            if not self._recipe.on_windows:
+                yield _Stretch(recording, self._label(name), start, end, track)
+                continue
+            if start is None or end is None:  # A trimmed clip shows its action once enough of it has been seen.
+                first, last = begins + min(0.6 * (last_frame - begins), seconds / 2), last_frame
+            else:
+                first, last = min(start + self._lag, last_frame), min(end + self._lag, last_frame)
+            edges = np.linspace(
+                first, last, max(math.ceil((last - first) / (_PIECE_WINDOWS * seconds)), 1) + 1
+            ).tolist()
+            yield from (
+                _Stretch(recording, self._label(name), *piece, track) for piece in zip(edges, edges[1:], strict=False)
+            )
+
+    def _frames(self, stretch: _Stretch) -> range | None:
+        if stretch.start is None or stretch.end is None:
+            return None
+        before = self._recipe.seconds * (1 + self._config.augmentation.speed) if self._recipe.on_windows else 0
+        frames = self._store.frames_between(stretch.recording, stretch.start - before, stretch.end)
+        margin = self._recipe.on_windows
+        return range(max(frames.start - margin, 0), min(frames.stop + margin, self._store.frames[stretch.recording]))
+
+    def _stride(self, recording: int) -> int:
+        """Frames beyond twice a window's rate would only take up room."""
+        return (
+            max(int(self._store.fps[recording] / (2 * self._recipe.window_rate)), 1) if self._recipe.on_windows else 1
+        )
+
+    def _add_generated(self) -> None:
         for name in (IDLE, UNKNOWN):
-            if name not in map(str.casefold, self.classes):
-                log.info("Added the class '%s', from synthetic motion. Recording your own is better.", name)
-                self.labels = np.append(self.labels, [len(self.classes)] * _BACKGROUND_CLIPS)
-                self.classes.append(name)
+            if name not in map(name_key, self.classes):
+                log.info("Added the class '%s', from generated motion. Recording your own is better.", name)
+                self.labels = np.append(self.labels, [self._label(name)] * _GENERATED_CLIPS)
+
+
+def _gaps(spans: list[Span], begins: float, ends: float) -> list[Span]:
+    """The time that no range covers, for each person who has ranges."""
+    gaps = []
+    for track in {span.track for span in spans}:
+        free_from = begins
+        own = [span for span in spans if span.track in (track, None)]
+        for start, end in sorted(
+            (begins, ends) if s.start is None or s.end is None else (s.start, s.end) for s in own
+        ) + [(ends, ends)]:
+            gaps += [Span(IDLE, free_from, start, track)] * (start - free_from > 0.1)
+            free_from = max(free_from, end)
+    return gaps

@@ -36,4 +36,5 @@ def learning_rate(settings: Optimiser, epoch: float, epochs: int, step_length: f
 @torch.no_grad()
 def update_average(average: list[Tensor], current: list[Tensor], step: int, memory: float) -> None:
     """An exponential average over about `memory` steps, which forgets the start quickly."""
-    torch._foreach_lerp_(average, current, min(max(1 / memory, 10 / (step + 10)), 1))
+    pairs = [(kept, new) for kept, new in zip(average, current, strict=True) if kept.is_floating_point()]
+    torch._foreach_lerp_(*map(list, zip(*pairs, strict=True)), min(max(1 / memory, 10 / (step + 10)), 1))  # type: ignore[call-overload]

@@ -1,17 +1,18 @@
 """Replaying preprocessing, the forward pass and the backward pass as one CUDA graph for each batch shape."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 _EAGER_STEPS = 2  # Compilation and tuning must be over before a capture.
 
 
 class _Captured(NamedTuple):
     graph: torch.cuda.CUDAGraph
-    inputs: list[Tensor]
+    inputs: tuple[Any, ...]
     output: Tensor
     gradients: list[Tensor | None]
 
@@ -22,25 +23,26 @@ class Replayer:
     def __init__(self, step: Callable[..., Tensor], parameters: list[nn.Parameter]) -> None:
         self._step, self._parameters = step, parameters
         self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
-        self._seen: dict[tuple[torch.Size, ...], int] = {}
-        self._captured: dict[tuple[torch.Size, ...], _Captured] = {}
+        self._seen: dict[tuple[object, ...], int] = {}
+        self._captured: dict[tuple[object, ...], _Captured] = {}
 
-    def __call__(self, *inputs: Tensor) -> Tensor:
-        shapes = tuple(tensor.shape for tensor in inputs)
+    def __call__(self, *inputs: Any) -> Tensor:
+        shapes = tuple(leaf.shape if isinstance(leaf, Tensor) else leaf for leaf in tree_leaves(inputs))
         self._seen[shapes] = self._seen.get(shapes, 0) + 1
         if self._seen[shapes] <= _EAGER_STEPS:
             return self._eagerly(inputs)
         if shapes not in self._captured:
             self._captured[shapes] = self._capture(inputs)
         captured = self._captured[shapes]
-        for static, fresh in zip(captured.inputs, inputs, strict=True):
-            static.copy_(fresh)
+        for static, fresh in zip(tree_leaves(captured.inputs), tree_leaves(inputs), strict=True):
+            if isinstance(static, Tensor):
+                static.copy_(fresh)
         captured.graph.replay()
         for parameter, gradient in zip(self._parameters, captured.gradients, strict=True):
             parameter.grad = gradient
         return captured.output.clone()
 
-    def _eagerly(self, inputs: tuple[Tensor, ...]) -> Tensor:
+    def _eagerly(self, inputs: tuple[Any, ...]) -> Tensor:
         """A real step, on the stream that the capture will use."""
         torch.cuda.synchronize()
         with torch.cuda.stream(self._stream):
@@ -48,8 +50,8 @@ class Replayer:
         torch.cuda.synchronize()
         return output
 
-    def _capture(self, inputs: tuple[Tensor, ...]) -> _Captured:
-        static = [tensor.clone() for tensor in inputs]
+    def _capture(self, inputs: tuple[Any, ...]) -> _Captured:
+        static = tree_map_only(Tensor, torch.clone, inputs)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, pool=self._pool, stream=self._stream):
             output = self._step(*static)

@@ -1,9 +1,11 @@
 """A whole run: from settings to a checkpoint and its score."""
 
-import logging
 import math
+import platform
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,26 +13,37 @@ from typing import Any
 import numpy as np
 import torch
 
-from skelgcn.checkpoint import Checkpoint, Provenance
-from skelgcn.console import log, progress
+from skelgcn.config_files import find_config
+from skelgcn.console import log, progress, quiet
 from skelgcn.data.prepare import open_store
-from skelgcn.data.readers.options import ReadOptions
-from skelgcn.data.splits import Split, get_split, hold_out
+from skelgcn.data.splits import get_split
 from skelgcn.data.store import Store
-from skelgcn.devices import choose_hardware, explain_out_of_memory, gather, process_group, rank, world_size
+from skelgcn.data.summary import announce
+from skelgcn.devices import (
+    Hardware,
+    choose_hardware,
+    explain_out_of_memory,
+    gather,
+    own_random_state,
+    process_group,
+    rank,
+    world_size,
+)
 from skelgcn.errors import InputError
 from skelgcn.evaluation.evaluate import evaluate
 from skelgcn.evaluation.metrics import Evaluation
 from skelgcn.files import PathLike
-from skelgcn.inference.catalogue import load_checkpoint
-from skelgcn.inference.scoring import Ensemble
+from skelgcn.formats.options import ReadOptions
+from skelgcn.inference.catalogue import checkpoint_file, load_checkpoint
+from skelgcn.inference.checkpoint import Checkpoint, Ensemble
 from skelgcn.models.compilation import fast_path
-from skelgcn.models.options import Architecture
-from skelgcn.skeleton.layout import get_layout
+from skelgcn.models.outside import find_code
+from skelgcn.models.registry import model_name
 from skelgcn.training.config import TrainConfig, make_config
-from skelgcn.training.examples import Examples
-from skelgcn.training.folder import History, RunFolder
-from skelgcn.training.settings import chosen_settings, resolve
+from skelgcn.training.folder import History, RunFolder, claim_run
+from skelgcn.training.set_up import Code, Sides, divide, set_up
+from skelgcn.training.settings import choose_settings, resolve
+from skelgcn.training.threshold import choose_threshold
 from skelgcn.training.trainer import Trainer
 
 
@@ -43,115 +56,158 @@ class Run:
 
 
 def train(config: PathLike | None = None, **settings: Any) -> Run:
-    """Train as `skelgcn train` does. Sections of the config are dicts, as in `network={"width": 32}`."""
-    chosen = chosen_settings(config, settings)
-    asked = make_config(chosen)
+    """Train as `skelgcn train` does. Sections of the config are dicts, as in `network={"width": 32}`.
+
+    `model` may also be a class or a module, and `loss` a function of logits and target probabilities.
+    """
+    settings, code = _set_code_aside(settings)
+    chosen = choose_settings(config, settings)
+    asked = make_config(chosen.settings)
     if asked.tensorboard and not find_spec("tensorboard"):
         raise InputError('--tensorboard needs an extra: pip install ".[tensorboard]"')
-    with process_group(asked), explain_out_of_memory("Lower --preprocessing.frames or --network.width."):
-        if rank():
-            log.setLevel(logging.ERROR)
-        initial = load_checkpoint(asked.init) if asked.init else None
-        with open_store(asked.data, asked.part(ReadOptions)) as store:
-            return _run(resolve(config, chosen, store, initial), store, initial)
+    loss = code.loss or (find_code(asked.loss.function) if asked.loss.function else None)
+    code = Code(code.model or (asked.model if ":" in asked.model else None), loss() if isinstance(loss, type) else loss)
+    checkpoints = map(checkpoint_file, filter(None, [asked.init, *asked.teachers]))
+    inputs = [config and find_config(config), asked.labels, asked.exclude, asked.layout, *checkpoints]
+    with ExitStack() as stack:
+        stack.enter_context(process_group(asked))
+        stack.enter_context(quiet(bool(rank())))
+        stack.enter_context(own_random_state(asked))
+        stack.enter_context(explain_out_of_memory("Lower --preprocessing.frames or --network.width."))
+        folder = stack.enter_context(claim_run(asked, None, inputs)) if asked.out else None
+        initial = load_checkpoint(asked.init, code.model) if asked.init else None
+        store = stack.enter_context(open_store(asked.data, asked.part(ReadOptions)))
+        resolved = resolve(chosen, store, initial and initial.spec)
+        name = f"{model_name(resolved.model).strip(':').lower()}-{store.dataset}"
+        return _run(resolved, store, folder or stack.enter_context(claim_run(asked, name, inputs)), initial, code)
 
 
-def _validation(config: TrainConfig, store: Store, split: Split) -> Split:
-    """The training side, divided again. Its test side is empty unless the config asks for one."""
-    held_out = hold_out(store, split.train, config.validation) if config.validation else split.train[:0]
-    return Split("validation", np.setdiff1d(split.train, held_out), held_out, split.classes)
-
-
-def set_up(config: TrainConfig, store: Store, split: Split, initial: Checkpoint | None = None) -> Trainer:
-    layout = initial.layout if initial else get_layout(config.convert_to or store.layout)
-    examples = Examples(store, _validation(config, store, split).train, split.classes, layout, config)
-    architecture = Architecture(
-        model=config.model,
-        layout=layout,
-        classes=len(examples.classes),
-        people=config.preprocessing.people,
-        options=config.network,
+def _set_code_aside(settings: dict[str, Any]) -> tuple[dict[str, Any], Code]:
+    """Settings are plain values, so objects are replaced by their names."""
+    model, loss = settings.get("model"), settings.get("loss")
+    section = loss if isinstance(loss, dict) else {"function": loss}
+    code = Code(
+        None if isinstance(model, str) else model, section["function"] if callable(section.get("function")) else None
     )
-    own_data = store.dataset in ("videos", "keypoints") and len(store) <= 20_000
-    seen = set(initial.provenance.trained_on if initial else ())
-    provenance = Provenance(
-        dataset=store.dataset,
-        split=split.name,
-        licence=initial.provenance.licence if initial else None,
-        trained_on=sorted(seen.union(store.checksums[split.train].tolist())) if own_data else [],
-    )
-    torch.manual_seed(config.seed)
-    model = Checkpoint(architecture, config.preprocessing, config.streams, examples.classes, provenance)
-    if initial:
-        _inherit(model, initial, str(config.init))
-    clips = config.epochs * examples.steps_per_epoch * examples.batch_size
-    teachers = [load_checkpoint(name) for name in config.teachers]
-    return Trainer(model, teachers, examples, config, choose_hardware(config, training=True, clips=clips))
+    if code.model is not None:
+        settings = settings | {"model": model_name(code.model)}
+    if code.loss is not None:
+        settings = settings | {
+            "loss": section | {"function": f":{getattr(code.loss, '__name__', type(code.loss).__name__)}"}
+        }
+    return settings, code
 
 
-def _run(config: TrainConfig, store: Store, initial: Checkpoint | None) -> Run:
+def _run(config: TrainConfig, store: Store, folder: RunFolder, initial: Checkpoint | None, code: Code) -> Run:
     split = get_split(store, config.split)
-    folder = RunFolder(replace(config, split=config.split or split.name), store)
-    trainer, validation = set_up(config, store, split, initial), _validation(config, store, split)
-    log.info(
-        "Training %s (%s) on %d %s clips of split %s: %s parameters, on %s, into %s",
+    sides = divide(config, store, split)
+    announce(store, replace(split, train=sides.train, validation=sides.validation.test))
+    saved = folder.saved_state(store, split, config.resume)
+    trainer = set_up(config, store, split, sides, initial, code)
+    size = f"{sum(parameter.numel() for parameter in trainer.model.parameters()):,}"
+    about = (
         config.model,
         ", ".join(config.streams),
-        len(validation.train),
+        len(sides.train),
         store.dataset,
         split.name,
-        f"{sum(parameter.numel() for parameter in trainer.model.parameters()):,}",
+        size,
         trainer.hardware,
         folder.path,
     )
+    log.info("Training %s (%s) on %d %s clips of split %s: %s parameters, on %s, into %s", *about)
     at_once = math.ceil(trainer.examples.batch_size // world_size() / trainer.parts)
     if trainer.parts > 1:
         log.info("Each step adds up %d parts of %d clips, to fit in memory (--micro_batch).", trainer.parts, at_once)
-    history: History = []
-    if saved := folder.saved_state():
+    history: History = saved[1]["history"] if saved else []
+    if saved:
         trainer.restore(saved[0])
-        history = saved[1]
         log.info("Resuming after epoch %d.", len(history))
-    folder.start(history)
+        if saved[1]["format"] == 1:  # Its state did not record the sides, and its checkpoint did.
+            met = Checkpoint.load(folder.checkpoint).spec.exposure
+            trainer.result.spec = replace(
+                trainer.result.spec, exposure=trainer.result.spec.exposure | replace(met, splits=[])
+            )
+    folder.start(replace(config, split=config.split or split.name), history)
     with explain_out_of_memory(f"Pass --micro_batch {max(at_once // 2, 1)} --resume, which keeps the batch's size."):
         if not (history or initial):
             trainer.pretrain()
-        _fit(trainer, folder, history, store, validation)
+        _fit(trainer, folder, history, store, sides)
 
-    final = gather(None if rank() else Checkpoint.load(folder.checkpoint))[0]
-    assert final
-    if not len(split.test):
-        return Run(folder.checkpoint, history, None)
     hardware = choose_hardware(config, clips=len(split.test))
-    return Run(folder.checkpoint, history, evaluate(Ensemble([final]), store, split, hardware))
+    final = gather(None if rank() else _complete(folder, history, store, sides, code, hardware))[0]
+    assert final is not None
+    model = Checkpoint.restore(*final, code.model)
+    evaluation = None
+    if len(split.test):
+        evaluation = evaluate(Ensemble([model]), store, model.spec.exposure.overlap(store).unmet(split), hardware)
+    folder.finish(_record(trainer, at_once, model, evaluation))
+    return Run(folder.checkpoint, history, evaluation)
 
 
-def _fit(trainer: Trainer, folder: RunFolder, history: History, store: Store, validation: Split) -> None:
-    epochs, result = trainer.config.epochs, trainer.result
+def _fit(trainer: Trainer, folder: RunFolder, history: History, store: Store, sides: Sides) -> None:
+    epochs, result, hardware = trainer.config.epochs, trainer.result, replace(trainer.hardware, compile=False)
     steps = max(epochs - len(history), 0) * trainer.examples.steps_per_epoch
     with fast_path(trainer.model.networks, trainer.hardware), progress("Training", steps) as advance:
         for epoch in range(len(history), epochs):
             started = time.monotonic()
             record = {"epoch": epoch + 1, **trainer.train_epoch(epoch, advance)}
-            if len(validation.test):
-                hardware = replace(trainer.hardware, compile=False)
-                record["validation_top1"] = evaluate(Ensemble([result.eval()]), store, validation, hardware).top1
+            if len(sides.validation.test):
+                record["validation_top1"] = evaluate(Ensemble([result]), store, sides.validation, hardware).top1
+            if epoch + 1 == trainer.examples.withheld_epochs:
+                record["threshold"] = choose_threshold(result, store, sides.calibration, hardware)
             history.append(record | {"seconds": round(time.monotonic() - started, 3)})
-            result.provenance = replace(result.provenance, history=history)
+            threshold = next(
+                (past["threshold"] for past in history[::-1] if "threshold" in past), result.spec.decoder.threshold
+            )
+            provenance = replace(result.spec.provenance, history=history, epoch=epoch + 1)
+            result.spec = replace(
+                result.spec, provenance=provenance, decoder=replace(result.spec.decoder, threshold=threshold)
+            )
             is_best = record.get("validation_top1", 0) == max(past.get("validation_top1", 0) for past in history)
             folder.save(result if is_best else None, trainer.state(), history)
             scores = (f"{name.replace('_', ' ')} {record[name]:.1%}" for name in record if name.endswith("top1"))
             log.info("Epoch %d/%d  loss %.3f  %s", epoch + 1, epochs, record["loss"], "  ".join(scores))
 
 
-def _inherit(model: Checkpoint, initial: Checkpoint, name: str) -> None:
-    weights, own = initial.state_dict(), model.state_dict()
-    if model.classes != initial.classes:
-        log.info("Replaced the head of %s: %d classes instead of %d.", name, len(model.classes), len(initial.classes))
-        weights |= {key: torch.zeros_like(tensor) for key, tensor in own.items() if ".head." in key}
-    if {key: tensor.shape for key, tensor in weights.items()} != {key: tensor.shape for key, tensor in own.items()}:
-        raise InputError(
-            f"{name} is a {initial.architecture.model} on {', '.join(initial.streams)}. To fine-tune it, "
-            "leave the model, its size, the streams and the number of people as they are."
+def _complete(
+    folder: RunFolder, history: History, store: Store, sides: Sides, code: Code, hardware: Hardware
+) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
+    """The kept weights as they read back, with the whole history."""
+    model = Checkpoint.load(folder.checkpoint, code.model)
+    if len(sides.validation.test):
+        log.info("Kept epoch %s, which did best on the validation side.", model.spec.provenance.epoch)
+        model.spec = replace(model.spec, provenance=replace(model.spec.provenance, history=history))
+        if len(sides.calibration.test):
+            threshold = choose_threshold(model, store, sides.calibration, hardware)
+            model.spec = replace(model.spec, decoder=replace(model.spec.decoder, threshold=threshold))
+        model.save(folder.checkpoint)
+    if len(sides.calibration.test):
+        log.info(
+            "Set the threshold to %g, on %d held-out recordings.",
+            model.spec.decoder.threshold,
+            len(sides.calibration.test),
         )
-    model.load_state_dict(weights)
+    return model.spec.to_dict(), {key: tensor.cpu() for key, tensor in model.state_dict().items()}
+
+
+def _record(trainer: Trainer, micro_batch: int, model: Checkpoint, evaluation: Evaluation | None) -> dict[str, Any]:
+    hardware = trainer.hardware
+    versions = {
+        "skelgcn": version("skelgcn"),
+        "python": platform.python_version(),
+        "torch": str(torch.__version__),
+        "numpy": np.__version__,
+    }
+    return {
+        "test": evaluation and evaluation.summary(),
+        "epoch": model.spec.provenance.epoch,
+        "device": torch.cuda.get_device_name(hardware.device)
+        if hardware.device.type == "cuda"
+        else hardware.device.type,
+        "precision": "bf16" if hardware.bf16 else "fp32",
+        "compiled": hardware.compile,
+        "processes": world_size(),
+        "micro_batch": micro_batch,
+        "versions": versions,
+    }

@@ -3,79 +3,106 @@
 import os
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from skelgcn.checkpoint import Checkpoint
 from skelgcn.config_files import Settings, find_config, merge, read_config
-from skelgcn.data.benchmarks import DATASETS
 from skelgcn.data.store import Store
 from skelgcn.errors import InputError, blame
 from skelgcn.files import PathLike, read_mapping
+from skelgcn.inference.spec import ModelSpec
+from skelgcn.plugins import NORMALISATIONS
 from skelgcn.runtime import Runtime
+from skelgcn.skeleton.space import Normalised
 from skelgcn.training.config import TrainConfig, make_config
-
-CONFIG_FILE = "config.yaml"
+from skelgcn.training.folder import saved_config
+from skelgcn.training.version1 import upgrade_config
 
 _FREE_ON_RESUME = {"data", "out", "epochs", "micro_batch", "resume", "tensorboard"} | {f.name for f in fields(Runtime)}
-# The actors that go with data that another toolkit normalised, for when the checkpoint meets raw clips.
-_ACTORS = {"agcn": "energy", "centred": "tracks", "kinetics": "score", "kinetics_flipped": "score"}
+_OPTIONS_OF_EVERY_NETWORK = ("width", "depth", "dropout")
+_LARGE_SET = 10_000
 
 
-def chosen_settings(config: PathLike | None, flags: Settings) -> Settings:
-    """What the user asked for. On resuming, that is what the run was started with."""
-    from_file = {}
+class Chosen(NamedTuple):
+    """What the user asked for."""
+
+    settings: Settings
+    is_whole: bool
+    """A config that extends another is a whole recipe. One that does not only adjusts the default."""
+
+
+def choose_settings(config: PathLike | None, flags: Settings) -> Chosen:
+    """On resuming, they are what the run was started with."""
+    from_file, is_whole = {}, False
     if config:
-        from_file = read_config(config)
+        is_whole = "extends" in upgrade_config(read_mapping(find_config(config)))
+        from_file = _as_settings(read_config(config))
         with blame(find_config(config)):
             make_config(from_file)
-    chosen = merge(from_file, _plain(flags))
+    chosen = _over(from_file, _plain(flags))
     asked = make_config(chosen)
     if not asked.resume:
-        return chosen
+        return Chosen(chosen, is_whole)
     if not asked.out:
         raise InputError("--resume needs --out, to know which run.")
-    saved_file = Path(asked.out, CONFIG_FILE)
-    if not saved_file.is_file():
-        return chosen
-    saved = read_mapping(saved_file)
+    if not (saved_file := saved_config(Path(asked.out))):
+        return Chosen(chosen, is_whole)
+    saved = _as_settings(read_mapping(saved_file))
     before, after = asdict(make_config(saved)), asdict(make_config(merge(saved, chosen)))
     for key in sorted(before.keys() - _FREE_ON_RESUME):
-        if before[key] != after[key]:
+        if before[key] != after[key] and not (
+            key == "model" and before[key].rpartition(":")[2] == after[key].rpartition(":")[2]
+        ):
             raise InputError(f"{asked.out} was started with {key}: {before[key]}. It cannot resume with {after[key]}.")
-    return merge(saved, chosen)
+    for name, given in (
+        (saved["model"], chosen.get("model")),
+        (before["loss"]["function"], chosen.get("loss", {}).get("function")),
+    ):
+        if name and ":" in name and not given:
+            raise InputError(
+                f"{asked.out} was trained with your own code, {name}. A run never runs code by itself: name it again."
+            )
+    return Chosen(merge(saved, chosen), True)
 
 
-def resolve(config: PathLike | None, chosen: Settings, store: Store, initial: Checkpoint | None) -> TrainConfig:
-    # A config that extends another is a whole recipe. One that does not only adjusts the default.
-    whole = config is not None and "extends" in read_mapping(find_config(config))
-    layers = [] if whole else [_default_recipe(store)]
+def resolve(chosen: Chosen, store: Store, initial: ModelSpec | None) -> TrainConfig:
+    recipe = {} if chosen.is_whole else _default_recipe(store, initial)
     if initial:
-        if not whole:
-            layers.append(read_config("recipes/fine-tune"))
+        if not chosen.is_whole:
             # The recipe's augmentation is for its own axes, and the checkpoint's normalisation may turn them.
-            if make_config(layers[0]).preprocessing.normalisation != initial.preprocessing.normalisation:
-                layers[0]["augmentation"] = read_config("recipes/modern")["augmentation"]
-        layers.append(
-            {
-                "model": initial.architecture.model,
-                "streams": initial.streams,
-                "network": asdict(initial.architecture.options),
-                "preprocessing": asdict(initial.preprocessing),
-            }
-        )
-    elif store.normalised:
-        layers.append({"preprocessing": {"normalisation": store.normalised, "actors": _ACTORS[store.normalised]}})
-    return make_config(merge(*layers, chosen))
+            is_alike = make_config(recipe).preprocessing.normalisation == initial.preprocessing.normalisation
+            if not (is_alike or initial.preprocessing.on_windows):
+                recipe["augmentation"] = read_config("recipes/modern")["augmentation"]
+            recipe = merge(recipe, read_config("recipes/fine-tune"))
+        recipe |= {"model": initial.model, "streams": initial.streams, "network": initial.options}
+        recipe["preprocessing"] = asdict(initial.preprocessing)
+    elif isinstance(store.space, Normalised):
+        actors = NORMALISATIONS.load(store.space.name).ACTORS
+        recipe = merge(recipe, {"preprocessing": {"normalisation": store.space.name, "actors": actors}})
+    return make_config(_over(recipe, chosen.settings))
 
 
-def _default_recipe(store: Store) -> Settings:
-    if store.dataset in DATASETS and store.layout.name == DATASETS[store.dataset]:
-        return read_config(f"{store.dataset}/default") | {"split": None}
-    if store.dataset in ("videos", "synthetic"):
-        recipe = read_config(store.dataset)
-    else:
-        recipe = read_config("recipes/modern" if len(store) > 10_000 else "keypoints")
+def _over(recipe: Settings, changes: Settings) -> Settings:
+    """A recipe's options for its own network do not pass to another."""
+    before, after = (str(own).lower().rpartition(":") for own in (recipe.get("model", "stgcn"), changes.get("model")))
+    if "model" in changes and before[1:] != after[1:] and isinstance(recipe.get("network"), dict):
+        kept = () if after[1] else _OPTIONS_OF_EVERY_NETWORK
+        recipe = recipe | {"network": {name: value for name, value in recipe["network"].items() if name in kept}}
+    return merge(recipe, changes)
+
+
+def _default_recipe(store: Store, initial: ModelSpec | None) -> Settings:
+    if store.filmed or (initial and initial.preprocessing.on_windows):
+        return read_config("videos")
+    if store.benchmark and store.layout.name == store.benchmark.layout:
+        return read_config(store.benchmark.recipe) | {"split": None}
+    if store.has_ranges:
+        return read_config("ranges")
+    recipe = read_config("recipes/modern" if len(store) > _LARGE_SET else "keypoints")
     return merge(recipe, {"preprocessing": {"people": min(int(store.bodies.max()), 2)}})
+
+
+def _as_settings(content: Settings) -> Settings:
+    return {key: value for key, value in upgrade_config(content).items() if key != "extends"}
 
 
 def _plain(value: Any) -> Any:

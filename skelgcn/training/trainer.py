@@ -8,21 +8,22 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from skelgcn.checkpoint import Checkpoint, all_finite
 from skelgcn.console import progress
-from skelgcn.data.batches import Batches
-from skelgcn.devices import Hardware, gather, rank, send, world_size
+from skelgcn.devices import Hardware, gather, rank, seed_torch, send, world_size
 from skelgcn.errors import InputError
+from skelgcn.inference.checkpoint import Checkpoint, all_finite
 from skelgcn.models.bodies import BodyPlan, plan_bodies
 from skelgcn.training.config import TrainConfig
 from skelgcn.training.examples import Examples
 from skelgcn.training.memory import clips_that_fit
-from skelgcn.training.objective import Objective
+from skelgcn.training.objective import LossFunction, Objective
 from skelgcn.training.optimisation import learning_rate, make_optimiser, update_average
 from skelgcn.training.replay import Replayer
+from skelgcn.transforms.batches import Batch, Batches
+from skelgcn.transforms.clips import Clips
 
 _STEPS_BETWEEN_CHECKS = 100  # Reading the loss waits for the device.
 _PRETRAINING_RATE = 5e-4
@@ -34,16 +35,23 @@ class Diverged(InputError):
 
 class Trainer:
     def __init__(
-        self, model: Checkpoint, teachers: list[Checkpoint], examples: Examples, config: TrainConfig, hardware: Hardware
+        self,
+        model: Checkpoint,
+        teachers: list[Checkpoint],
+        examples: Examples,
+        config: TrainConfig,
+        hardware: Hardware,
+        loss: LossFunction | None = None,
     ) -> None:
         self.model, self.examples, self.config, self.hardware = model.to(hardware.device), examples, config, hardware
-        self.objective = Objective(model, teachers, config, hardware, examples.normalised).to(hardware.device)
-        self.batches = Batches(examples.__getitem__, len(examples), model.preprocessor, hardware.device)
+        self.objective = Objective(model, teachers, config, hardware, loss).to(hardware.device)
+        self.batches = Batches(examples.take, len(examples), hardware.device)
+        self._random = np.random.default_rng(config.seed)
         self.batches.keep_on_device(examples.most_frames())
         for network in model.networks:
             if part := network.pretraining():
                 part.module.requires_grad_(False)
-        self.optimiser = make_optimiser(model, config.optimiser)
+        self.optimiser = make_optimiser(self.objective, config.optimiser)
         self.result = copy.deepcopy(model) if config.optimiser.averaging else model
         """The weights to keep: the model's own, or their moving average."""
         self.parts = self._count_parts()
@@ -54,7 +62,7 @@ class Trainer:
         config, steps = self.config, self.examples.steps_per_epoch
         self.objective.train()
         totals = torch.zeros(2, device=self.hardware.device)
-        for step, positions in enumerate(self.examples.epoch(self._reseed(epoch))):
+        for step, positions in enumerate(self.examples.epoch(self._reseed(epoch), epoch)):
             rate = learning_rate(config.optimiser, epoch + step / steps, config.epochs, 1 / steps)
             totals += self.step(positions, rate, epoch * steps + step)
             if (step + 1) % _STEPS_BETWEEN_CHECKS == 0:
@@ -84,9 +92,9 @@ class Trainer:
             epochs = self.config.optimiser.pretrain_epochs
             with progress("Pretraining", epochs * self.examples.steps_per_epoch) as advance:
                 for epoch in range(epochs):
-                    for positions in self.examples.epoch(self._reseed(self.config.epochs + epoch)):
+                    for positions in self.examples.epoch(self._reseed(self.config.epochs + epoch), 0):
                         for some in np.array_split(positions, self.parts):
-                            x = self.objective.inputs(self.batches[some].poses)[stream]
+                            x = self.objective.inputs(self._draw(some).clips)[stream]
                             with self.hardware.autocast():
                                 loss = part.loss(x) * (len(some) / len(positions))
                             loss.backward()
@@ -99,6 +107,8 @@ class Trainer:
         tensors = {f"model.{key}": tensor for key, tensor in self.model.state_dict().items()}
         if self.result is not self.model:
             tensors |= {f"average.{key}": tensor for key, tensor in self.result.state_dict().items()}
+        if isinstance(self.objective.loss, nn.Module):
+            tensors |= {f"loss.{key}": tensor for key, tensor in self.objective.loss.state_dict().items()}
         for index, values in self.optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser.{index}.{name}": tensor for name, tensor in values.items()}
         return tensors
@@ -109,6 +119,8 @@ class Trainer:
 
         self.model.load_state_dict(section("model."))
         self.result.load_state_dict(section("average.") or section("model."))
+        if isinstance(self.objective.loss, nn.Module):
+            self.objective.loss.load_state_dict(section("loss."))
         parameters = [parameter for group in self.optimiser.param_groups for parameter in group["params"]]
         state: dict[int, dict[str, Tensor]] = {}
         for key, tensor in section("optimiser.").items():
@@ -120,22 +132,30 @@ class Trainer:
 
     def _reseed(self, epoch: int) -> np.random.Generator:
         dropout_seed, augmentation_seed = np.random.SeedSequence([self.config.seed, epoch, rank(), 1]).generate_state(2)
-        torch.manual_seed(int(dropout_seed))
+        seed_torch(int(dropout_seed), self.hardware.device)
+        self._random = np.random.default_rng(augmentation_seed)
         self.objective.generator.manual_seed(int(augmentation_seed))
         return np.random.default_rng([self.config.seed, epoch])
 
-    def _batch(self, positions: np.ndarray) -> list[Tensor]:
-        poses, occupied = self.batches[positions]
+    def _draw(self, positions: np.ndarray) -> Batch:
+        return self.batches.get(positions, self.examples.cutter(self._random))
+
+    def _batch(self, positions: np.ndarray) -> tuple[Clips, Tensor, BodyPlan | None]:
+        clips, occupied = self._draw(positions)
         if self.config.loss.mixup:
             occupied = occupied | np.roll(occupied, 1, axis=0)
         # A random move shifts empty people too, each clip's differently.
         plan = None if self.config.augmentation.move else plan_bodies(occupied, self.hardware.body_multiple)
-        return [poses, *(send(part, self.hardware.device) for part in (self.examples.labels[positions], *(plan or ())))]
+        return (
+            clips,
+            send(self.examples.labels[positions], self.hardware.device),
+            plan and plan.to(self.hardware.device),
+        )
 
     def _count_parts(self) -> int:
         own_clips = self.examples.batch_size // world_size()
         size = self.config.micro_batch or min(
-            gather(clips_that_fit(self.objective, self.batches[np.zeros(1, int)].poses))
+            gather(clips_that_fit(self.objective, self._draw(np.zeros(1, int)).clips))
         )
         if size < own_clips and self.hardware.cuda_graphs:
             raise InputError(f"--cuda_graphs needs the whole batch at once, and {size} clips fit. Lower --batch_size.")
@@ -151,7 +171,7 @@ class Trainer:
 
     @cached_property
     def _replayer(self) -> Replayer:
-        return Replayer(self._backward, list(self.model.parameters()))
+        return Replayer(self._backward, list(self.objective.parameters()))
 
     def _gradients(self, positions: np.ndarray) -> Tensor:
         """Leave the batch's gradients on the parameters, and give its loss and accuracy."""
@@ -165,11 +185,11 @@ class Trainer:
             with self._synchronised.no_sync() if keep_local else nullcontext():  # type: ignore[operator]
                 scores.append(weight * self._backward(*self._batch(part), weight=weight))
         # Divided afterwards, because Shift-GCN's signed gradients ignore the scale of the loss.
-        torch._foreach_div_([p.grad for p in self.model.parameters() if p.grad is not None], self.parts)
+        torch._foreach_div_([p.grad for p in self.objective.parameters() if p.grad is not None], self.parts)
         return torch.stack(scores).mean(dim=0)
 
-    def _backward(self, poses: Tensor, labels: Tensor, *plan: Tensor, weight: float = 1.0) -> Tensor:
-        loss, accuracy = self._synchronised(poses, labels, BodyPlan(*plan) if plan else None)
+    def _backward(self, clips: Clips, labels: Tensor, plan: BodyPlan | None, weight: float = 1.0) -> Tensor:
+        loss, accuracy = self._synchronised(clips, labels, plan)
         (weight * loss).backward()
         return torch.stack([loss.detach(), accuracy])
 

@@ -26,3 +26,8 @@ joints:
   right_foot: right_ankle
   right_small_toe: right_foot
   right_heel: right_ankle
+aliases:
+  neck: shoulder_centre
+  mid_hip: hip_centre
+  left_big_toe: left_foot
+  right_big_toe: right_foot

@@ -1,5 +1,6 @@
 # MediaPipe Pose. Its drawing has cycles and three separate parts, so this tree is the project's own.
 dimensions: 3
+estimated: true
 joints:
   nose:
   left_eye_inner: nose
@@ -34,3 +35,6 @@ joints:
   right_heel: right_ankle
   left_foot: left_ankle
   right_foot: right_ankle
+aliases:
+  left_foot_index: left_foot
+  right_foot_index: right_foot

@@ -29,3 +29,7 @@ joints:
 toolbox_graph:
   left_hand_tip: left_hand
   right_hand_tip: right_hand
+aliases:
+  spine_base: hip_centre
+  spine_mid: spine
+  spine_shoulder: shoulder_centre

@@ -22,3 +22,5 @@ joints:
 bones:
   nose:
   shoulder_centre: nose
+aliases:
+  neck: shoulder_centre

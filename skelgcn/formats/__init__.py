@@ -1,0 +1,1 @@
+"""Reading files: what each holds, stated once. Needs no torch."""

@@ -1,0 +1,1 @@
+"""A module for each kind of file, with `recognises(entry, options)` and `list_items(entries, options)`."""

@@ -1,0 +1,1 @@
+"""The authors' and the toolboxes' files, preprocessing and weights, quirks included."""

@@ -1,0 +1,1 @@
+"""Other toolkits' ways to choose the actors."""

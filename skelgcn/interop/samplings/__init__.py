@@ -1,0 +1,1 @@
+"""Other toolkits' ways to sample frames and to derive streams."""

@@ -1,0 +1,166 @@
+"""From settings and data to a model and the examples that it will learn from."""
+
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from skelgcn.console import log
+from skelgcn.data.exposure import Exposure
+from skelgcn.data.splits import Split, hold_out
+from skelgcn.data.store import Store
+from skelgcn.devices import choose_hardware, seed_torch
+from skelgcn.errors import InputError, unknown
+from skelgcn.inference.catalogue import load_checkpoint
+from skelgcn.inference.checkpoint import Checkpoint
+from skelgcn.inference.decoding import Decoder
+from skelgcn.inference.spec import ModelSpec, Provenance, roles_of
+from skelgcn.models.network import Network
+from skelgcn.models.registry import Model, model_name
+from skelgcn.skeleton.layout import get_layout
+from skelgcn.skeleton.space import Picture
+from skelgcn.training.config import TrainConfig
+from skelgcn.training.examples import Examples
+from skelgcn.training.objective import LossFunction
+from skelgcn.training.trainer import Trainer
+from skelgcn.transforms.adapter import Adapter
+from skelgcn.transforms.pipeline import needed_space
+from skelgcn.transforms.recipe import ModelSpace
+
+_CALIBRATION_SHARE = 0.2
+_STILL_RANGE = 0.25
+
+
+class Code(NamedTuple):
+    """A user's own."""
+
+    model: Model | None = None
+    loss: LossFunction | None = None
+
+
+class Sides(NamedTuple):
+    """The training side, divided again."""
+
+    train: np.ndarray
+    validation: Split
+    """Its test side chooses the epoch, and may be empty."""
+    calibration: Split
+    """Its test side sets a live model's threshold: the validation side, or recordings that are trained on last."""
+
+
+def divide(config: TrainConfig, store: Store, split: Split) -> Sides:
+    held = split.validation
+    if config.validation and not len(held) and len(split.train):
+        held = hold_out(store, split.train, config.validation)
+    train = np.setdiff1d(split.train, held)
+    validation = Split("validation", train, held, split.classes)
+    if not (config.calibrate and config.preprocessing.on_windows) or "threshold" in config.decoder or len(train) < 2:
+        return Sides(train, validation, replace(validation, test=held[:0]))
+    if len(held):
+        return Sides(train, validation, validation)
+    for by_person in (True, False):
+        withheld = hold_out(store, train, _CALIBRATION_SHARE, by_person)
+        labels = [
+            set(store.labels[store.spans_of(side)].tolist()) for side in (withheld, np.setdiff1d(train, withheld))
+        ]
+        if labels[0] <= labels[1]:
+            return Sides(train, validation, replace(validation, test=withheld))
+    return Sides(train, validation, validation)
+
+
+def make_examples(config: TrainConfig, store: Store, split: Split, sides: Sides, initial: ModelSpec | None) -> Examples:
+    layout = initial.layout if initial else get_layout(config.convert_to or store.layout)
+    space = initial.space if initial else _space(config, store)
+    adapter = Adapter(layout, space, config.preprocessing, keeps_depth=config.augmentation.camera > 0)
+    withheld = np.intersect1d(sides.calibration.test, sides.train)
+    classes = initial.classes if initial and config.add else split.classes
+    return Examples(store, sides.train, classes, adapter, config, _decoder(config, initial).lag, withheld)
+
+
+def set_up(
+    config: TrainConfig,
+    store: Store,
+    split: Split,
+    sides: Sides,
+    initial: Checkpoint | None = None,
+    code: Code | None = None,
+) -> Trainer:
+    code = code or Code()
+    examples = make_examples(config, store, split, sides, initial and initial.spec)
+    teachers = [load_checkpoint(name, code.model) for name in config.teachers]
+    inherited = [member.spec for member in (initial, *teachers) if member]
+    roles = roles_of(examples.classes, examples.pair_labels())
+    decoder = _decoder(config, initial and initial.spec)
+    if not config.preprocessing.on_windows:
+        longest = max(
+            decoder.longest_clip, 1.5 * float((store.frames / store.fps)[sides.train].max()) * (not store.has_ranges)
+        )
+        # A benchmark has no class for doing nothing, and its model would name an action regardless.
+        needs_motion = store.benchmark is not None and "idle" not in roles
+        decoder = replace(
+            decoder, **{"longest_clip": longest, "still_range": _STILL_RANGE * needs_motion} | config.decoder
+        )
+    spec = ModelSpec(
+        model=model_name(config.model),
+        options=config.network,
+        layout=examples.adapter.layout,
+        space=examples.adapter.space,
+        preprocessing=config.preprocessing,
+        streams=config.streams,
+        classes=examples.classes,
+        roles=roles,
+        decoder=decoder,
+        exposure=reduce(
+            or_, (own.exposure for own in inherited), Exposure.of(store, np.union1d(split.train, split.validation))
+        ),
+        provenance=Provenance(
+            dataset=store.dataset,
+            split=split.name,
+            licence=next(filter(None, (own.provenance.licence for own in inherited)), None),
+        ),
+    )
+    clips = config.epochs * examples.steps_per_epoch * examples.batch_size
+    hardware = choose_hardware(config, training=True, clips=clips)
+    seed_torch(config.seed, hardware.device)
+    model = Checkpoint(spec, code.model)
+    if initial:
+        _inherit(model, initial, str(config.init))
+    return Trainer(model, teachers, examples, config, hardware, code.loss)
+
+
+def _space(config: TrainConfig, store: Store) -> ModelSpace:
+    """What the normalisation needs, or else what the data has."""
+    if space := needed_space(config.preprocessing):
+        return space
+    kind = store.kinds[0]
+    in_world = kind.with_world or (kind.axes == 3 and not isinstance(kind.space, Picture))
+    return (
+        "world" if in_world and not (config.convert_to and get_layout(config.convert_to).dimensions == 2) else "picture"
+    )
+
+
+def _decoder(config: TrainConfig, initial: ModelSpec | None) -> Decoder:
+    for name in config.decoder.keys() - vars(Decoder()).keys():
+        raise unknown("setting of the decoder", name, vars(Decoder()))
+    return replace(initial.decoder if initial else Decoder.usual(config.preprocessing.on_windows), **config.decoder)
+
+
+def _inherit(model: Checkpoint, initial: Checkpoint, name: str) -> None:
+    weights, own, classes = initial.state_dict(), model.state_dict(), (model.spec.classes, initial.spec.classes)
+    if classes[0] != classes[1]:
+        log.info("Replaced the head of %s: %d classes instead of %d.", name, *map(len, classes))
+        if isinstance(model.networks[0], Network):
+            weights |= {key: torch.zeros_like(tensor) for key, tensor in own.items() if ".head." in key}
+        else:
+            weights |= {
+                key: tensor for key, tensor in own.items() if key in weights and weights[key].shape != tensor.shape
+            }
+    if {key: tensor.shape for key, tensor in weights.items()} != {key: tensor.shape for key, tensor in own.items()}:
+        raise InputError(
+            f"{name} is a {initial.spec.model} on {', '.join(initial.spec.streams)}. To fine-tune it, "
+            "leave the model, its size, the streams and the number of people as they are."
+        )
+    model.load_state_dict(weights)

@@ -1,0 +1,1 @@
+"""From poses to a network's input: actors, batches, preprocessing stages and augmentation."""

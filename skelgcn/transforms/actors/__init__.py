@@ -1,0 +1,1 @@
+"""A module for each way to choose the actors, with `choose(bodies, people)`. Needs no torch."""

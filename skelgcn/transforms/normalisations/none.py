@@ -1,0 +1,3 @@
+"""The coordinates as they are."""
+
+STAGES = ()

@@ -1,0 +1,1 @@
+"""A module for each way to sample frames, with its `STAGES`."""
