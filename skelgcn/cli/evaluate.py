@@ -2,7 +2,7 @@ from jsonargparse import Namespace
 
 from skelgcn.cli.parsing import Parser, emit, options
 from skelgcn.cli.scores import describe_scores
-from skelgcn.data.readers.options import ReadOptions
+from skelgcn.formats.options import ReadOptions
 from skelgcn.runtime import Runtime
 
 
@@ -14,6 +14,9 @@ def add_arguments(parser: Parser) -> None:
     parser.add_argument("--samples", type=int, help="Temporal samples of each clip to average.")
     parser.add_argument("--weights", type=float, nargs="+", help="A fusion weight for each stream.")
     parser.add_argument("--report", metavar="DIR", help="Write report.html and scores.csv there.")
+    parser.add_argument("--scores", metavar="FILE", help="Write each clip's logits, as .csv, .json, .npz or .pkl.")
+    parser.add_argument("--overwrite", action="store_true", help="Replace the report or the scores.")
+    parser.add_argument("--model", metavar="FILE.py:Class", help="Your own network, if the checkpoint has one.")
     parser.add_options(ReadOptions, "Reading files")
     parser.add_options(Runtime, "Hardware", skip=("cuda_graphs",))
 
@@ -30,6 +33,9 @@ def run(arguments: Namespace) -> None:
         samples=arguments.samples,
         weights=arguments.weights,
         report=arguments.report,
+        scores=arguments.scores,
+        overwrite=arguments.overwrite,
+        model=arguments.model,
         options=options(ReadOptions, arguments),
         runtime=options(Runtime, arguments),
     ).summary()

@@ -21,6 +21,7 @@ def run(arguments: Namespace) -> None:
     result = train(arguments.config, **flags)
     if int(os.environ.get("RANK", 0)):
         return
-    summary = result.evaluation.summary() if result.evaluation else {"clips": 0, "top1": None, "top5": None}
+    unscored = {"clips": 0, "top1": None, "top5": None, "caveat": None}
+    summary = result.evaluation.summary() if result.evaluation else unscored
     scores = describe_scores(summary) if result.evaluation else "This split has no test clips, so there is no score."
     emit(arguments, {"checkpoint": str(result.checkpoint), **summary}, f"Saved {result.checkpoint}\n{scores}")
