@@ -1,7 +1,7 @@
 from jsonargparse import Namespace
 
 from skelgcn.cli.parsing import Parser, emit, options
-from skelgcn.data.readers.options import ReadOptions
+from skelgcn.formats.options import ReadOptions
 
 
 def add_arguments(parser: Parser) -> None:
@@ -14,13 +14,16 @@ def add_arguments(parser: Parser) -> None:
 
 def run(arguments: Namespace) -> None:
     from skelgcn.data.prepare import prepare, report
-    from skelgcn.data.splits import split_names
+    from skelgcn.data.splits import get_split, split_names
+    from skelgcn.data.summary import announce
 
     prepared = prepare(arguments.sources, arguments.out, options(ReadOptions, arguments), arguments.overwrite)
     report(prepared)
     store, splits = prepared.store, split_names(prepared.store)
+    announce(store, get_split(store))
     document = {
         "clips": len(store),
+        "spans": len(store.labels),
         "skipped": [skipped._asdict() for skipped in prepared.skipped],
         "dataset": store.dataset,
         "layout": store.layout.name,
