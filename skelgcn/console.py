@@ -27,13 +27,13 @@ def show_messages(level: int = logging.INFO) -> None:
 
 
 @contextmanager
-def quiet(is_on: bool = True) -> Iterator[None]:
-    level = log.level
-    log.setLevel(logging.ERROR if is_on else level)
+def quiet(is_on: bool = True, logger: logging.Logger = log) -> Iterator[None]:
+    level = logger.level
+    logger.setLevel(logging.ERROR if is_on else level)
     try:
         yield
     finally:
-        log.setLevel(level)
+        logger.setLevel(level)
 
 
 @contextmanager

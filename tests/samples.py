@@ -5,12 +5,14 @@ import json
 import numpy as np
 import torch
 
-from skelgcn.checkpoint import Checkpoint
-from skelgcn.data import synthetic
-from skelgcn.data.recipe import Preprocessing
-from skelgcn.models.options import Architecture, NetworkOptions
+from skelgcn.inference.checkpoint import Checkpoint
+from skelgcn.inference.decoding import Decoder
+from skelgcn.inference.spec import ModelSpec, roles_of
+from skelgcn.skeleton import synthetic
 from skelgcn.skeleton.anatomy import on_standard_body
 from skelgcn.skeleton.layout import get_layout
+from skelgcn.transforms.pipeline import needed_space
+from skelgcn.transforms.recipe import Preprocessing
 
 TINY = ("--network.width", 12, "--network.depth", 1, "--preprocessing.frames", 8, "--min_epoch_clips", 0)
 LEARN = ("--epochs", 4, "--min_epoch_clips", 400, "--batch_size", 16, "--optimiser.rate", 0.03, "--loss.mixup", 0)
@@ -29,7 +31,7 @@ def standing(layout="ntu25"):
     skeleton = get_layout(layout)
     pose = np.zeros((len(skeleton), 3), np.float32)
     pose[skeleton.lineage(0)[-1]] = (0.1, 0.4, 3)
-    return on_standard_body(pose, skeleton)
+    return on_standard_body(pose, pose.any(axis=-1), skeleton)
 
 
 def skeleton_text(frames):
@@ -73,7 +75,7 @@ def write_motions(folder, classes=("wave", "squat"), people=("ann", "bo", "cy"),
         for number, person in enumerate(people):
             (folder / name / person).mkdir(parents=True)
             for take in range(takes):
-                poses = synthetic.generate(motion, seed=100 * number + take, seconds=2, turn=0.2).poses[:, 0]
+                poses = synthetic.generate(motion, seed=100 * number + take, seconds=2, turn=0.2).coordinates[:, 0]
                 np.save(folder / name / person / f"{take}.npy", poses)
     return folder
 
@@ -83,14 +85,19 @@ def untrained(model="stgcn", layout="ntu25", classes=7, streams=("joint",), opti
     torch.manual_seed(0)
     recipe = Preprocessing(**{"frames": 16} | preprocessing)
     names = [f"class {label}" for label in range(classes)] if isinstance(classes, int) else classes
-    architecture = Architecture(
+    skeleton = get_layout(layout)
+    spec = ModelSpec(
         model=model,
-        layout=get_layout(layout),
-        classes=len(names),
-        people=recipe.people,
-        options=NetworkOptions(**{"width": 12, "depth": 1 if model == "msg3d" else 3} | (options or {})),
+        options={"width": 12, "depth": 1 if model == "msg3d" else 3} | (options or {}),
+        layout=skeleton,
+        space=needed_space(recipe) or ("world" if skeleton.dimensions == 3 else "picture"),
+        preprocessing=recipe,
+        streams=list(streams),
+        classes=names,
+        roles=roles_of(names, set()),
+        decoder=Decoder.usual(recipe.on_windows),
     )
-    checkpoint = Checkpoint(architecture, recipe, streams, names)
+    checkpoint = Checkpoint(spec)
     for name, tensor in checkpoint.state_dict().items():
         tensor.add_(0.1 * (torch.rand_like(tensor) if name.endswith("running_var") else torch.randn_like(tensor)))
     return checkpoint.eval()

@@ -6,7 +6,8 @@ import sys
 from importlib import import_module
 
 from skelgcn.console import show_messages
-from skelgcn.errors import InputError, unknown
+from skelgcn.errors import InputError, describe_system_error, unknown
+from skelgcn.process import as_command
 
 COMMANDS = {
     "prepare": "read a dataset, or folders of videos or keypoints, into a store",
@@ -43,16 +44,17 @@ def main(arguments: list[str] | None = None) -> None:
         parser = Parser(prog=f"skelgcn {command}", description=COMMANDS[command].capitalize() + ".")
         parser.add_argument("--json", action="store_true", help="Print the result as one JSON document.")
         module.add_arguments(parser)
-        module.run(parser.parse_args(rest))
+        with as_command():
+            module.run(parser.parse_flags(rest))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {describe_system_error(error) if isinstance(error, OSError) else error}", file=sys.stderr)
         sys.exit(1)
     except ImportError as error:
         if error.name != "cv2":
             raise
-        sys.exit(f"error: OpenCV cannot be loaded ({error}). On Debian: apt-get install libgl1 libglib2.0-0")
+        sys.exit("error: OpenCV cannot be loaded. On Debian: apt-get install libgl1 libglib2.0-0")
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         sys.exit(130)

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import warnings
+from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,61 +14,80 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from skelgcn.checkpoint import Checkpoint, fuse
+from skelgcn.console import quiet
 from skelgcn.errors import InputError
-from skelgcn.files import atomic
+from skelgcn.inference.checkpoint import Ensemble
+from skelgcn.inference.spec import ModelSpec
+from skelgcn.outputs import atomic
+from skelgcn.transforms.clips import Clips
 
 TOLERANCE = 1e-4
 
+_CHANNELS = {"world": ["x", "y", "z"], "picture": ["x", "y", "score"], "shares": ["x", "y", "score"]}
 
-class Fused(nn.Module):
-    def __init__(self, checkpoints: list[Checkpoint]) -> None:
+
+class _FromArray(nn.Module):
+    """A host has only an array, in which zeros stand for what is missing."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
         super().__init__()
-        self.members = nn.ModuleList(checkpoints)
-        self.weights = [weight for checkpoint in checkpoints for weight in checkpoint.weights]
+        self.ensemble = ensemble
 
     def forward(self, poses: Tensor) -> Tensor:
-        return fuse(torch.cat([member(poses) for member in self.members]), self.weights)
+        return self.ensemble(Clips(poses, poses.abs().amax(dim=-1, keepdim=True).gt(0).to(poses.dtype)))
 
 
-def export_onnx(checkpoints: list[Checkpoint], path: Path) -> float:
-    """Write the graph only if it agrees with PyTorch on other sizes. Returns the largest difference."""
+def export_onnx(ensemble: Ensemble, path: Path) -> float:
+    """The classifier of clips or windows. Returns its largest difference from PyTorch."""
+    ensemble.check_alike()
+    examples = [(_example(ensemble.spec, clips, frames),) for clips, frames in ((3, 37), (2, 90), (1, 1))]
+    inputs = {"poses": {0: "clips", 1: "frames"}}
+    return write_graph(_FromArray(ensemble), inputs, ["logits"], examples, _metadata(ensemble), path)
+
+
+def write_graph(
+    module: nn.Module,
+    inputs: dict[str, dict[int, str] | None],
+    outputs: list[str],
+    examples: Sequence[tuple[Tensor, ...]],
+    metadata: dict[str, Any],
+    path: Path,
+) -> float:
+    """Trace the first example, and keep the graph only if it agrees with PyTorch on the others.
+
+    `inputs` gives each one's name and its axes of any length. Returns the largest difference.
+    """
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise InputError('Export needs an extra: pip install ".[export]"')
     onnxruntime = _import_onnxruntime()
-
-    first = checkpoints[0]
-    traits = [(member.classes, member.layout, member.preprocessing) for member in checkpoints]
-    if any(own != traits[0] for own in traits):
-        raise InputError("Checkpoints in one graph must share their classes, layout and preprocessing.")
-    fused = Fused(checkpoints).eval()
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with warnings.catch_warnings(action="ignore"), quiet(logger=logging.getLogger("torch.onnx")), torch.no_grad():
         program = torch.onnx.export(
-            fused,
-            (_example(first, clips=3, frames=37),),
-            input_names=["poses"],
-            output_names=["logits"],
-            dynamic_shapes=({0: "clips", 1: "frames"},),
+            module.eval(),
+            examples[0],
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_shapes=tuple(inputs.values()),
             opset_version=18,
             optimize=False,
             verbose=False,
         )
     assert program
     _tidy(program.model)
-    program.model.metadata_props.update({key: json.dumps(value) for key, value in _metadata(checkpoints).items()})
+    program.model.metadata_props.update({key: json.dumps(value) for key, value in metadata.items()})
     with atomic(path) as scratch:
         program.save(scratch, external_data=False)
         session = onnxruntime.InferenceSession(scratch.read_bytes(), providers=["CPUExecutionProvider"])
         error = 0.0
-        for poses in (_example(first, clips=2, frames=90), _example(first, clips=1, frames=1)):
+        for example in examples[1:]:
             with torch.no_grad():
-                expected = fused(poses).numpy()
-            difference = np.abs(session.run(None, {"poses": poses.numpy()})[0] - expected).max()
-            error = max(error, float(difference))
-            # Random poses can drive a trained network's logits far past the range of real ones.
-            if not difference <= TOLERANCE * max(np.abs(expected).max() / 10, 1):
-                raise InputError(f"The exported graph differs from PyTorch by {difference:.1e}, so it was discarded.")
+                results = module(*example)
+            found = session.run(None, {name: tensor.numpy() for name, tensor in zip(inputs, example, strict=True)})
+            for own, expected in zip(found, results if len(outputs) > 1 else [results], strict=True):
+                difference = float(np.abs(own - expected.numpy()).max())
+                error = max(error, difference)
+                # Random poses can drive a trained network's logits far past the range of real ones.
+                if not difference <= TOLERANCE * max(float(expected.abs().max()) / 10, 1):
+                    raise InputError(f"The graph differs from PyTorch by {difference:.1e}, so it was discarded.")
     return error
 
 
@@ -94,9 +114,9 @@ def _tidy(model: Any) -> None:
         step(model)
 
 
-def _example(checkpoint: Checkpoint, clips: int, frames: int) -> Tensor:
+def _example(spec: ModelSpec, clips: int, frames: int) -> Tensor:
     random = torch.Generator().manual_seed(frames)
-    shape = (checkpoint.preprocessing.people, len(checkpoint.layout), 3)
+    shape = (spec.preprocessing.people, len(spec.layout), 3)
     poses = 0.1 + 0.5 * torch.rand(clips, 1, *shape, generator=random)
     poses = poses + 0.05 * torch.rand(clips, frames, *shape, generator=random)
     poses[1:, :, 1:] = 0
@@ -104,17 +124,21 @@ def _example(checkpoint: Checkpoint, clips: int, frames: int) -> Tensor:
     return poses
 
 
-def _metadata(checkpoints: list[Checkpoint]) -> dict[str, object]:
-    first = checkpoints[0]
-    recipe = first.preprocessing
+def _metadata(ensemble: Ensemble) -> dict[str, object]:
+    spec, recipe = ensemble.spec, ensemble.spec.preprocessing
     return {
-        "classes": first.classes,
-        "layout": first.layout.name,
-        "joints": first.layout.joints,
-        "channels": ["x", "y", "z" if first.layout.dimensions == 3 else "score"],
+        "classes": spec.classes,
+        "layout": spec.layout.name,
+        "joints": spec.layout.joints,
+        "space": spec.space,
+        "channels": _CHANNELS[spec.space],
         "people": recipe.people,
-        "fps": recipe.window_rate if recipe.sampling == "window" else None,
+        "fps": recipe.window_rate if recipe.on_windows else None,
         "preprocessing": asdict(recipe),
-        "streams": [stream for member in checkpoints for stream in member.streams],
-        "licence": next(filter(None, (member.provenance.licence for member in checkpoints)), None),
+        "streams": ensemble.streams,
+        "licence": licence_of(ensemble),
     }
+
+
+def licence_of(ensemble: Ensemble) -> str | None:
+    return next(filter(None, (member.spec.provenance.licence for member in ensemble.checkpoints)), None)

@@ -1,27 +1,31 @@
 """The live loop: source, poses, labels, picture."""
 
-import json
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import TypeVar
 
+import numpy as np
 import torch
 
-from skelgcn.console import log
-from skelgcn.inference.answers import NO_PERSON, Prediction, Reading
+from skelgcn.inference.answers import Prediction
 from skelgcn.inference.recognizer import Recognizer
 from skelgcn.live import overlay
+from skelgcn.live.events import Announcer
 from skelgcn.live.sources import Source
 from skelgcn.live.window import Window
 from skelgcn.live.writer import VideoWriter
-from skelgcn.pose import landmarks
 from skelgcn.pose.estimator import PoseEstimator
+from skelgcn.pose.extraction import follow
+from skelgcn.pose.landmarks import Footage, Landmarks
 from skelgcn.pose.video import Frame
+from skelgcn.skeleton.poses import USUAL_FPS, Poses
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -37,26 +41,6 @@ class Timing:
 
     def milliseconds_per_frame(self) -> dict[str, float]:
         return {stage: round(1000 * total / max(self.frames, 1), 2) for stage, total in self.seconds.items()}
-
-
-class Announcer:
-    """Says each change of label once: as a JSON line if there is a file, and as a message otherwise."""
-
-    def __init__(self, events: TextIO | None) -> None:
-        self._events = events
-        self._labels: dict[int, str] = {0: ""}
-
-    def update(self, time: float, readings: list[Reading]) -> None:
-        now = dict.fromkeys(self._labels, (NO_PERSON, 0.0)) | {r.person: (r.label, r.score) for r in readings}
-        for person, (label, score) in now.items():
-            if self._labels.get(person) == label:
-                continue
-            self._labels[person] = label
-            if self._events:
-                event = {"time": round(time, 3), "person": person, "label": label, "score": round(score, 4)}
-                print(json.dumps(event), file=self._events, flush=True)
-            else:
-                log.info("%7.1f s  person %d  %s", time, person, label)
 
 
 class _FrameRate:
@@ -79,23 +63,21 @@ def run_demo(
     show: bool = True,
 ) -> tuple[Prediction, Timing]:
     """Runs until the source ends, or until q or Ctrl-C."""
-    stream, timing = recognizer.stream(landmarks.LAYOUT), Timing()
+    scene, timing = recognizer.scene(), Timing()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         window = stack.enter_context(Window()) if show else None
         writer = stack.enter_context(VideoWriter(out, source.fps)) if out else None
         estimator = stack.enter_context(PoseEstimator(people))
-        file = stack.enter_context(Path(events).open("w", encoding="utf-8")) if events and events != "-" else None
-        announcer = Announcer(sys.stdout if events == "-" else file)
+        announcer = Announcer(events)
         # Idle threads of a second pool would spin against the decoder and MediaPipe.
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(max(torch.get_num_threads() // 2, 1))
         rate, started = _FrameRate(), time.perf_counter()
-        for frame in stack.enter_context(closing(source.frames())):
+        frames = _timed(stack.enter_context(closing(source.frames())), timing, "waiting")
+        for frame, found in _timed(follow(frames, estimator), timing, "pose"):
             if frame:
-                with timing.of("pose"):
-                    found = estimator.detect(frame)
                 with timing.of("labels"):
-                    readings = stream.feed(frame.time, landmarks.place_all(found, frame.size))
+                    readings = scene.see(frame.time, _as_poses(found, frame.size) if found else None)
                     announcer.update(frame.time, readings)
                 with timing.of("drawing"):
                     figures = {person: overlay.figure(own) for person, own in found.items()}
@@ -114,4 +96,19 @@ def run_demo(
             with timing.of("window"):
                 if window and window.wants_to_quit(min(ahead, 1)):
                     break
-    return stream.finish(), timing
+    timing.seconds["pose"] -= timing.seconds.pop("waiting", 0)
+    return scene.finish(), timing
+
+
+def _timed(items: Iterator[T], timing: Timing, stage: str) -> Iterator[T]:
+    while True:
+        with timing.of(stage):
+            following = list(islice(items, 1))
+        if not following:
+            return
+        yield from following
+
+
+def _as_poses(found: dict[int, Landmarks], size: tuple[int, int]) -> Poses:
+    together = Landmarks(*(np.stack(part)[None] for part in zip(*found.values(), strict=True)))
+    return Footage(together, size, USUAL_FPS, None, np.array([list(found)])).poses()

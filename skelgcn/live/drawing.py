@@ -68,7 +68,7 @@ def draw_tag(image: np.ndarray, text: str, centre: tuple[float, float], size: in
 def draw_skeleton(
     image: np.ndarray,
     points: np.ndarray,
-    parents: Sequence[int],
+    lines: Sequence[tuple[int, int]],
     colour: Colour,
     thickness: int,
     joints: Sequence[tuple[Colour, int]] | None = None,
@@ -76,7 +76,7 @@ def draw_skeleton(
     """(joints, 2) pixels, NaN where missing. `joints` gives each its own colour and radius."""
     seen = np.isfinite(points).all(axis=1)
     pixels = np.clip(np.nan_to_num(points), -1e5, 1e5).round().astype(int).tolist()
-    for joint, parent in enumerate(parents):
+    for joint, parent in lines:
         if seen[joint] and seen[parent]:
             cv2.line(image, pixels[joint], pixels[parent], colour, thickness, cv2.LINE_AA)
     for joint in np.flatnonzero(seen).tolist():

@@ -1,19 +1,23 @@
-"""What the demo shows on top of the picture."""
+"""What the demo shows: skeletons on the picture, and labels in a bar under it, where they cover nobody."""
 
 import cv2
 import numpy as np
 
-from skelgcn.inference.answers import NO_PERSON, Reading, is_action
+from skelgcn.inference.answers import NO_PERSON, Candidate, Reading
 from skelgcn.live import drawing
 from skelgcn.live.drawing import DARK, GREY, WHITE, paint, panel_mask, text_mask
 from skelgcn.pose import landmarks
 from skelgcn.skeleton.convert import conversion_matrix
 from skelgcn.skeleton.layout import get_layout
+from skelgcn.skeleton.picture import drawn_lines
 
 LAYOUT = get_layout("portable17")
 
 _SMALLEST_SIDE, _LARGEST_SIDE = 640, 1280
-_RUNNERS_UP = 3
+_LINES = drawn_lines(LAYOUT)
+_RUNNERS_UP = 2
+# In pixels of a picture whose longer side is 640.
+_BAR_HEIGHT, _NARROWEST_CARD, _WIDEST_CARD = 88, 110, 340
 
 
 def figure(found: landmarks.Landmarks) -> np.ndarray:
@@ -35,48 +39,55 @@ def canvas_from(image: np.ndarray, mirror: bool) -> np.ndarray:
 def render(
     image: np.ndarray, figures: dict[int, np.ndarray], readings: list[Reading], fps: float | None, mirror: bool = False
 ) -> np.ndarray:
-    canvas = canvas_from(image, mirror)
-    size = np.array(canvas.shape[1::-1])
+    picture = canvas_from(image, mirror)
+    size = np.array(picture.shape[1::-1])
     unit = max(size) / 640
     labels = {reading.person: reading.label for reading in readings}
     for person, points in figures.items():
         pixels = (points * [-1, 1] + [1, 0] if mirror else points) * size
         colour = drawing.person_colour(person)
-        drawing.draw_skeleton(canvas, pixels, LAYOUT.parents, colour, round(3 * unit))
+        drawing.draw_skeleton(picture, pixels, _LINES, colour, round(3 * unit))
         if len(readings) > 1 and person in labels:
             x, y = pixels[LAYOUT.index("head")]
-            drawing.draw_tag(canvas, f"{person}: {labels[person]}", (x, y - 42 * unit), round(14 * unit), colour)
-    _draw_panel(canvas, next((r for r in readings if is_action(r.label)), next(iter(readings), None)), unit)
-    if fps:
-        drawing.draw_tag(canvas, f"{fps:.0f} fps", (size[0] - 44 * unit, 24 * unit), round(12 * unit), GREY)
+            drawing.draw_tag(picture, f"{person}: {labels[person]}", (x, y - 42 * unit), round(13 * unit), colour)
+    canvas = cv2.copyMakeBorder(picture, 0, 2 * round(_BAR_HEIGHT * unit / 2), 0, 0, cv2.BORDER_CONSTANT, value=DARK)
+    bar = canvas[size[1] :]
+    shown = sorted(readings, key=lambda reading: not reading.is_action)[
+        : max(int(size[0] / unit) // _NARROWEST_CARD, 1)
+    ]
+    shown = [reading for reading in readings if reading in shown] or [Reading(0, NO_PERSON, 0.0, [])]
+    width = min(size[0] // len(shown), round(_WIDEST_CARD * unit))
+    for place, reading in enumerate(shown):
+        _draw_card(bar[:, place * width : (place + 1) * width], reading, unit)
+    if fps and size[0] - len(shown) * width > 60 * unit:
+        mask = text_mask(f"{fps:.0f} fps", round(12 * unit))
+        paint(bar, mask, size[0] - mask.shape[1] - round(12 * unit), round(14 * unit), GREY)
     return canvas
 
 
-def _draw_panel(canvas: np.ndarray, reading: Reading | None, unit: float) -> None:
-    def scaled(length: float) -> int:
-        return round(length * unit)
+def runners_up(reading: Reading) -> list[Candidate]:
+    """A steady label outlasts a brief lead by another, so only those that score less are listed under it."""
+    others = [other for other in reading.top if other.label != reading.label and other.score <= reading.score]
+    return others[:_RUNNERS_UP] if reading.is_action else []
 
-    acting = reading is not None and is_action(reading.label)
-    accent = drawing.person_colour(reading.person) if reading and acting else GREY
-    title = text_mask(reading.label if reading else NO_PERSON, scaled(24), bold=True)
-    others = [other for other in reading.top if other.label != reading.label][:_RUNNERS_UP] if reading else []
-    names = [text_mask(other.label, scaled(13)) for other in others]
-    left, width = scaled(24), max(scaled(186), *(mask.shape[1] + scaled(52) for mask in (title, *names)))
-    height = scaled(64 + 19 * len(others) if others else 48)
-    paint(canvas, panel_mask(width + scaled(24), height, scaled(10), 0.8), scaled(12), scaled(12), DARK)
-    paint(canvas, title, left, scaled(21), WHITE if acting else GREY)
-    if not (reading and others):
-        return
 
-    def percent(score: float, size: int, top: int, colour: drawing.Colour) -> None:
-        mask = text_mask(f"{score:.0%}", scaled(size))
-        paint(canvas, mask, left + width - mask.shape[1], scaled(top), colour)
+def _draw_card(card: np.ndarray, reading: Reading, unit: float) -> None:
+    margin = round(12 * unit)
+    width = card.shape[1] - 2 * margin
+    accent = drawing.person_colour(int(reading.person)) if reading.label != NO_PERSON else GREY
 
-    if reading.score:
-        percent(reading.score, 16, 28, accent)
-    bar = panel_mask(width, scaled(5), scaled(2))
-    paint(canvas, bar, left, scaled(56), (84, 74, 68))
-    paint(canvas, bar[:, : round(width * reading.score)], left, scaled(56), accent)
-    for row, (other, name) in enumerate(zip(others, names, strict=True)):
-        paint(canvas, name, left, scaled(68 + 19 * row), GREY)
-        percent(other.score, 13, 68 + 19 * row, GREY)
+    def write_row(name: str, figure: str, size: int, top: int, colour: drawing.Colour, bold: bool = False) -> None:
+        right = text_mask(figure, round(size * unit), bold)
+        room = width - right.shape[1] - (margin // 2 if figure else 0)
+        fitting = min(room / text_mask(name, round(size * unit), bold).shape[1], 1)
+        left = text_mask(name, int(size * unit * max(fitting, 0.5)), bold)[:, : max(room, 0)]
+        paint(card, left, margin, round(top * unit) + (right.shape[0] - left.shape[0]) // 2, colour)
+        paint(card, right, margin + width - right.shape[1], round(top * unit), accent if bold else colour)
+
+    count = f"\N{MULTIPLICATION SIGN}{reading.repetitions}" if reading.repetitions else ""
+    write_row(reading.label, count, 22, 7, WHITE if reading.is_action else GREY, bold=True)
+    meter = panel_mask(width, round(5 * unit), round(2 * unit))
+    paint(card, meter, margin, round(39 * unit), (84, 74, 68))
+    paint(card, meter[:, : round(width * reading.score)], margin, round(39 * unit), accent)
+    for row, other in enumerate(runners_up(reading)):
+        write_row(other.label, f"{other.score:.0%}", 12, 49 + 17 * row, GREY)
