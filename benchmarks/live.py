@@ -17,7 +17,7 @@ import numpy as np
 from tables import Row, show
 
 import skelgcn
-from skelgcn.data.readers.formats import find_clips
+from skelgcn.data.reading import find_items
 from skelgcn.live.demo import run_demo
 from skelgcn.live.sources import Source
 from skelgcn.pose.landmarks import LAYOUT
@@ -43,17 +43,15 @@ class Unpaced(Source):
 
 def delays(recognizer: skelgcn.Recognizer, source: Path) -> list[Row]:
     found: dict[str, list[float]] = defaultdict(list)
-    for task in find_clips(source, skelgcn.ReadOptions()):
-        action, sequence = task.name.partition("/")[0].partition(" then ")[0], task.read().sequence
-        watched = sequence.poses[:, 0, _WATCHED, :2]
-        moved = np.linalg.norm(watched - watched[0], axis=-1) * (watched.any(axis=-1) & watched[0].any(axis=-1))
-        start = int(np.argmax(moved.max(axis=1) > 0.15)) / sequence.fps
+    for item in find_items(source, skelgcn.ReadOptions()):
+        action, poses = item.name.partition("/")[0].partition(" then ")[0], item.read()[0].poses
+        body = poses.world or poses
+        watched, seen = body.coordinates[:, 0, _WATCHED, :2], body.confidence[:, 0, _WATCHED] > 0
+        moved = np.linalg.norm(watched - watched[0], axis=-1) * (seen & seen[0])
+        start = poses.times[np.argmax(moved.max(axis=1) > 0.15)]
         if action in recognizer.classes and start >= 0.3:
-            stream = recognizer.stream(LAYOUT)
-            times = np.arange(len(sequence)) / sequence.fps
-            readings = (
-                (now, stream.feed(now, {0: pose})) for now, pose in zip(times, sequence.poses[:, 0], strict=True)
-            )
+            scene = recognizer.scene()
+            readings = ((now, scene.see(now, poses.take(slice(at, at + 1)))) for at, now in enumerate(poses.times))
             named = next((now for now, people in readings if people and people[0].label == action), np.inf)
             found[action].append(float(named - start))
     found["all"] = [delay for own in found.values() for delay in own]

@@ -12,11 +12,12 @@ def upgrade_spec(old: dict[str, Any], tensors: dict[str, Tensor]) -> dict[str, A
     # The format had no checksum, but no training leaves a whole layer's variances or scales at zero.
     if any(not tensor.any() for key, tensor in tensors.items() if key.endswith(("running_var", "norm.weight"))):
         raise InputError("it is damaged: some of its layers are all zeros. Restore it from a copy.")
-    provenance, preprocessing = dict(old["provenance"]), old["preprocessing"]
+    provenance, preprocessing, classes = dict(old["provenance"]), old["preprocessing"], old["classes"]
     checksums, dataset = provenance.pop("trained_on"), provenance["dataset"]
-    benchmark = BENCHMARKS.get(dataset)
+    # By the classes, because the dataset's name says nothing of what the weights can tell apart.
+    benchmark = next((own for own in BENCHMARKS.values() if own.classes[: len(classes)] == classes), None)
     knows_pairs = benchmark is not None and bool(benchmark.pair_labels)
-    everything = range(len(old["classes"]) * (preprocessing["people"] > 1))
+    everything = range(len(classes) * (preprocessing["people"] > 1))
     has_no_rest = benchmark is not None and benchmark.name != "synthetic" and "idle" not in old["classes"]
     return {
         **{key: old[key] for key in ("model", "options", "layout", "streams", "classes")},

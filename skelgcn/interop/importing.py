@@ -1,6 +1,7 @@
 """Checkpoints from the weights that the authors, pyskl and mmaction2 publish."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -23,9 +24,12 @@ ORIGINS = ("authors", "pyskl", "mmaction2")
 
 _NON_COMMERCIAL = ("agcn", "shiftgcn", "ctrgcn")
 _ABBREVIATIONS = {"j": "joint", "b": "bone", "jm": "joint_motion", "bm": "bone_motion"}
-_WRAPPERS = ("state_dict", "model_state_dict", "model_state", "model", "net", "network", "weights", "module")
 _PREFIX = re.compile(r"^(module|_orig_mod|model|net|network)\.")
 _STILL_RANGE = 0.25
+# A file from before torch 1.6 cannot be asked what it holds beside the weights.
+_USUAL_COMPANY = ["argparse.Namespace", "numpy.dtype", "numpy.ndarray"] + [
+    f"numpy.{core}.multiarray.{name}" for core in ("core", "_core") for name in ("scalar", "_reconstruct")
+]
 
 
 def convert_weights(
@@ -126,7 +130,7 @@ def read_weights(path: Path) -> dict[str, Tensor]:
     with blame(path, "a file of plain PyTorch weights"):
         with path.open("rb") as file:
             zipped = file.read(2) == b"PK"
-        foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipped else []
+        foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipped else _USUAL_COMPANY
         stand_ins = [(type("Ignored", (_Ignored,), {}), name) for name in foreign]
         try:
             with torch.serialization.safe_globals(stand_ins):  # type: ignore[arg-type]
@@ -135,13 +139,22 @@ def read_weights(path: Path) -> dict[str, Tensor]:
             raise InputError(
                 "it is damaged, or holds objects that could run code. Save its state_dict() alone."
             ) from error
-        while wrapper := next((key for key in _WRAPPERS if isinstance(saved.get(key), dict)), None):
-            saved = saved[wrapper]
-        if not saved or not all(isinstance(tensor, Tensor) for tensor in saved.values()):
-            raise InputError(f"it holds no state dict, bare or under one of the keys {', '.join(_WRAPPERS)}")
-        while any(map(_PREFIX.match, saved)):
-            saved = {_PREFIX.sub("", key): tensor for key, tensor in saved.items()}
-    return dict(saved)
+        weights = max(_state_dicts(saved), key=len, default=None)
+    if weights is None:
+        raise InputError(f"{path} holds no state dict. Save the network's with torch.save(model.state_dict(), FILE).")
+    while any(map(_PREFIX.match, weights)):
+        weights = {_PREFIX.sub("", key): tensor for key, tensor in weights.items()}
+    return weights
+
+
+def _state_dicts(saved: object) -> Iterator[dict[str, Tensor]]:
+    """Under whatever keys they were saved. An optimiser's are small, and a moving average comes after its model's."""
+    if not isinstance(saved, dict):
+        return
+    if tensors := {key: value for key, value in saved.items() if isinstance(key, str) and isinstance(value, Tensor)}:
+        yield tensors
+    for key in sorted(saved, key=lambda key: "ema" in str(key).lower()):
+        yield from _state_dicts(saved[key])
 
 
 def _stream_from_name(path: Path) -> str:
