@@ -13,6 +13,7 @@ FINGERPRINT = np.dtype([("key", "<u8"), ("frames", "<i4"), ("sketch", "<i2", 8)]
 _STEPS = 1000  # Of a sketch, to one standard deviation.
 _TOLERANCE = 15
 _PERIOD = 1021
+_PLACE = 6  # The sketch ends with where the body is, on a finer scale.
 
 
 def fingerprint(poses: Poses, source: bytes = b"") -> bytes:
@@ -44,7 +45,7 @@ def _sketch(poses: Poses) -> tuple[int, np.ndarray]:
     by_frame, by_joint = _weights()[0, : len(kept), :4], _weights()[1, : posture.size].reshape(2, -1, 6)
     moving = ((motion @ by_joint[..., :4]) * by_frame).sum(axis=(0, 1)) / np.sqrt(motion.size)
     standing = (posture @ by_joint[..., 4:]).sum(axis=(0, 1)) / np.sqrt(posture.size)
-    sketch = np.concatenate([moving, standing, np.arcsinh(centre / spread).ravel()])
+    sketch = np.concatenate([moving, standing, 5 * np.arcsinh(centre / spread).ravel()])
     return len(filled), (_STEPS * sketch).round().clip(-32_000, 32_000)
 
 
@@ -64,7 +65,10 @@ def first_match(these: np.ndarray, those: np.ndarray) -> np.ndarray:
         waiting = np.flatnonzero(low < high)
         while len(waiting):
             near = distinct[low[waiting]]
-            close = np.abs(these["sketch"][waiting].astype(int) - those["sketch"][near]).max(axis=1) <= _TOLERANCE
+            apart = np.abs(these["sketch"][waiting].astype(int) - those["sketch"][near])
+            rounding = apart[:, :_PLACE].max(axis=1)
+            # Rounding moves a body's place far less than its motion. One that has moved further is another take.
+            close = (rounding <= _TOLERANCE) & (apart[:, _PLACE:].max(axis=1) <= rounding + 1)
             found[waiting[close]] = np.minimum(found[waiting[close]], near[close])
             low[waiting] += 1
             waiting = waiting[low[waiting] < high[waiting]]

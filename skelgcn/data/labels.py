@@ -78,8 +78,9 @@ def read_labels(path: Path, names: list[str]) -> LabelTable:
         for clip, line in list(strangers.items())[:10]:
             log.warning("%s, line %d: there is no clip '%s'.", path, line, clip)
         sided = [label.side is not None for _, label in rows]
-        if any(sided) and (blank := [str(own[0].line) for own in by_clip if own and not any(row.side for row in own)]):
-            raise InputError(f"the split is blank on line {', '.join(blank[:10])}. Write train, val or test there.")
+        if any(sided) and (blank := [own[0].line for own in by_clip if own and not any(row.side for row in own)]):
+            lines = ", ".join(map(str, sorted(blank)[:10]))
+            raise InputError(f"the split is blank on line {lines}. Write train, val or test there.")
     if listed and all(label.name.startswith("class ") for _, label in listed):
         return LabelTable(by_clip, numbered_classes(max(int(label.name.split()[1]) for _, label in listed) + 1))
     return LabelTable(by_clip, None)

@@ -1,11 +1,14 @@
 """What each column of a table of keypoints holds."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import permutations, product
 from typing import NamedTuple
+
+import numpy as np
 
 from skelgcn.errors import InputError
 from skelgcn.formats.keypoints import numbers_per_joint
@@ -26,11 +29,13 @@ _SPELLINGS = {"left": ("left", "l"), "right": ("right", "r"), "centre": ("centre
 _ROLES = {
     "frame": ("(frame|frm)s?(number|num|no|nr|idx|id|index|count)?",),
     "time": ("(frame|elapsed|relative|video)?(timestamp|time|t|datetime)?(in)?(seconds?|secs?|s|milliseconds|millis|msec|ms|us|ns)?",),
+    "rate": ("fps|framerate|framespersecond",),
     "track": ("(track|tracker|tracking|person|individual|animal|instance|body|player|pose)(id|idx|index|number)", "track|person|individual|animal|identity|id"),
     "label": ("(class|label|action|activity|behaviou?r|pose|exercise|gesture)name", "label|class|action|activity|behaviou?r|pose|exercise|gesture|category|target", "(class|label|action)(no|id|idx|index)"),
     "recording": ("(video|vid|clip|sequence|seq|recording|take|trial|sample|file|image|img)(id|name|path|file|number)?",),
     "performer": ("(subject|participant|performer)(id|name)?",),
 }  # fmt: skip
+_HOLISTIC_JOINTS = (75, 501, 543, 553)  # MediaPipe's pose, followed by the hands, the face or both.
 _JOINT_ROLE = "(landmark|keypoint|joint|bodypart|node|point|marker|part|kp|lm)(name|id|idx|index|number|no)?"
 
 
@@ -82,6 +87,8 @@ def find_joint(name: str, layout: Layout) -> int | None:
 
 def joints_by_number(numbers: set[int], layout: Layout) -> dict[int, int]:
     """Numbers count from 0, unless they reach the number of joints."""
+    if len(layout) == 33 and len(numbers) in _HOLISTIC_JOINTS:
+        return {number: joint for joint, number in enumerate(sorted(numbers)[:33])}
     first = int(min(numbers) > 0 and max(numbers) == len(layout))
     is_short = (
         numbers == set(range(min(numbers), max(numbers) + 1)) and min(numbers) < 2 and len(numbers) < len(layout) - 1
@@ -160,8 +167,7 @@ def _named(
     elif any(isinstance(joint, int) for joint, _ in wide.values()):  # Beside names, x1 and y1 are a box.
         parsed = {index: found for index, found in wide.items() if isinstance(found[0], int)}
     else:
-        joints = joints_by_number({int(number) for number, _ in wide.values()}, layout)
-        parsed = {index: (joints[int(number)], axis) for index, (number, axis) in wide.items()}
+        parsed = _numbered(wide, headings, layout)
     columns = Columns(first_row, headings, world=only_world)
     for index, (joint, axis) in parsed.items():
         slot = Slot(joint if isinstance(joint, int) else None, axis, individuals[index])
@@ -176,6 +182,17 @@ def _named(
         return None
     columns.roles |= _roles(headings, taken | set(columns.roles.values()))
     return columns
+
+
+def _numbered(
+    found: dict[int, tuple[int | str, int]], headings: list[str], layout: Layout
+) -> dict[int, tuple[int | str, int]]:
+    """Numbered columns as joints. Beside kp0_x, kp1_x and so on, x1 and x2 are a box."""
+    forms = {index: re.sub(r"\d+", "#", headings[index]) for index in found}
+    counts = Counter(forms.values())
+    kept = {index: found[index] for index, form in forms.items() if counts[form] > 2} or found
+    joints = joints_by_number({int(number) for number, _ in kept.values()}, layout)
+    return {index: (joints[int(number)], axis) for index, (number, axis) in kept.items() if int(number) in joints}
 
 
 def _check_whole(columns: Columns, layout: Layout, taken: set[int]) -> None:
@@ -227,15 +244,37 @@ def _flat(table: Table, layout: Layout) -> Columns | None:
             columns = Columns(position + 1, cells, roles=_roles(cells, set(numbered)), named_axes=False)
         else:
             numbered = [index for index, cell in enumerate(cells) if _is_number(table, cell, line)]
-            columns = Columns(position, [""] * len(cells), named_axes=False)
-            if len(words := set(range(len(cells))) - set(numbered)) > 1:
+            words = sorted(set(range(len(cells))) - set(numbered))
+            if len(words) > 2:
                 continue
-            columns.roles = {"time" if clock_seconds(cells[index]) is not None else "label": index for index in words}
+            columns = Columns(position, [f"column {index + 1}" for index in range(len(cells))], named_axes=False)
+            columns.roles = {_role_of_text(cells[index]): index for index in words}
+            if not numbers_per_joint(len(numbered), layout):
+                spare = _spare_column(table, position, numbered)
+                numbered = [index for index in numbered if index not in spare.values()]
+                columns.roles = spare | columns.roles
         if count := numbers_per_joint(len(numbered), layout):
             slots = product(range(len(layout)), range(count))
             columns.values = {Slot(*slot): index for slot, index in zip(slots, numbered, strict=False) if slot[1] < 4}
             return columns
     return None
+
+
+def _role_of_text(cell: str) -> str:
+    return "time" if clock_seconds(cell) is not None else "recording" if re.search(r"\.\w{3,4}$", cell) else "label"
+
+
+def _spare_column(table: Table, position: int, numbered: list[int]) -> dict[str, int]:
+    """Beside the joints' numbers: first a frame or a time, which rises, or at either end a class, which is whole."""
+    rows = [row for row in table.top[position:] if len(row.cells) == len(table.top[position].cells)]
+    whole = []
+    for index in numbered[:1] + numbered[-1:] if len(rows) > 2 else ():
+        if all(_is_number(table, row.cells[index], row.line) for row in rows):
+            values = np.array([table.number(row.cells[index], row.line) for row in rows])
+            if index == numbered[0] and (np.diff(values) > 0).all():
+                return {"frame" if np.median(np.diff(values)) == 1 else "time": index}
+            whole += [index] if (values % 1 == 0).all() else []
+    return {"label": whole[0]} if len(whole) == 1 else {}
 
 
 def _is_number(table: Table, cell: str, line: int) -> bool:

@@ -53,18 +53,23 @@ def from_array(array: np.ndarray, layout: Layout, options: ReadOptions, **facts:
             f"{joints}, C) or (frames, {joints} * C), with C from 2 to 5. Reshape it, or pass another --layout."
         )
     check_size(*values.shape[:3])
-    axes = 3 if values.shape[3] > 3 or (values.shape[3] == 3 and _third_is_z(layout, options)) else 2
+    axes = 3 if values.shape[3] > 3 or (values.shape[3] == 3 and _third_is_z(values, layout, options)) else 2
     scores = values[..., axes] if values.shape[3] > axes else None
-    if axes == 2 and scores is not None and (scores < -0.05).mean() > 0.2 and not options.space:
+    return from_numbers(values[..., :axes], scores, layout, options, **facts)
+
+
+def _third_is_z(values: np.ndarray, layout: Layout, options: ReadOptions) -> bool:
+    if layout.estimated or options.space or layout.dimensions == 3:
+        return layout.estimated or options.space != "picture"
+    x, y, third = ((values[..., axis] < -0.05) & (values[..., axis] != -1) for axis in range(3))  # -1 is 'not found'.
+    if third.mean() < 0.1:
+        return False
+    if not (x | y).any():
         raise InputError(
             f"layout {layout.name} has a score as each joint's third number, and many of these are negative. "
             "If they are z, pass --space world. Otherwise pass --space picture."
         )
-    return from_numbers(values[..., :axes], scores, layout, options, **facts)
-
-
-def _third_is_z(layout: Layout, options: ReadOptions) -> bool:
-    return layout.estimated or (options.space == "world" if options.space else layout.dimensions == 3)
+    return True
 
 
 def from_numbers(
@@ -143,26 +148,30 @@ def _space(poses: Poses, options: ReadOptions) -> Space:
 
 
 def doubt_about_axes(poses: Poses) -> str:
-    """Says so if a human body is never upright, and always points along another axis."""
+    """Says so if a human body is never upright, and stands along another axis."""
     layout, assumed = poses.layout, poses.space.up
-    shoulders, hips = (layout.find(f"left_{joint}", f"right_{joint}") for joint in ("shoulder", "hip"))
-    if not shoulders:
-        return ""
     coordinates, seen = _sample(poses)
-    middle = _middle(coordinates, seen, shoulders)
-    trunk = middle - _middle(coordinates, seen, hips)
-    trunk = np.where(np.isnan(trunk), _middle(coordinates, seen, layout.find("head", "nose")[:1]) - middle, trunk)
-    trunk = trunk[np.linalg.norm(trunk, axis=1) > 0][:, : 2 if isinstance(poses.space, Picture) else 3]
-    trunk /= np.maximum(np.linalg.norm(trunk, axis=1, keepdims=True), 1e-9)
-
-    def along(axis: Axis) -> np.ndarray:
-        return np.asarray(trunk[:, "xyz".index(axis[-1])] * (-1 if axis[0] == "-" else 1))
-
-    if not len(trunk) or (along(assumed) > 0.5).mean() > 0.05:
+    coordinates = coordinates[..., : 2 if isinstance(poses.space, Picture) else 3]
+    shoulders, hips, knees, ankles = (
+        _middle(coordinates, seen, layout.find(f"left_{joint}", f"right_{joint}"))
+        for joint in ("shoulder", "hip", "knee", "ankle")
+    )
+    head = _middle(coordinates, seen, layout.find("head", "nose")[:1])
+    trunk = np.where(np.isnan(hips), head - shoulders, shoulders - hips)
+    legs = hips - np.where(np.isnan(ankles), knees, ankles)
+    if not len(rise := _along(trunk, assumed)) or (rise > 0.5).mean() > 0.05:
         return ""
-    # A body along x is taken to be lying down.
-    others: dict[Axis, float] = {"y": 0.5, "-y": 0.5} | ({"z": 0.9, "-z": 0.9} if trunk.shape[1] == 3 else {})  # type: ignore[assignment]
-    found = next((axis for axis, least in others.items() if np.median(along(axis)) > least), None)
+    # Someone who lies with their head towards the camera is upside down in the picture, but foreshortened.
+    half_width = np.linalg.norm(_middle(coordinates, seen, layout.find("left_shoulder")) - shoulders, axis=1)
+    if (np.linalg.norm(shoulders - hips, axis=1) < 1.2 * half_width).mean() > 0.5:
+        return ""
+
+    def stands_along(axis: Axis) -> bool:
+        least = 0.5 if axis[-1] == assumed[-1] else 0.9
+        return all(np.quantile(own, 0.75) > least for own in (_along(trunk, axis), _along(legs, axis)) if len(own))
+
+    others: list[Axis] = ["y", "-y", "z", "-z"]  # A body along x is taken to be lying down.
+    found = next(filter(stands_along, others[: 2 * trunk.shape[1] - 2]), None)
     if found is None:
         return ""
     posture = "upside down" if found[-1] == assumed[-1] else "lying down"
@@ -170,3 +179,9 @@ def doubt_about_axes(poses: Poses) -> str:
         f"it was read with the axis {assumed} up, and then the body is {posture} throughout. "
         f"Pass --up={found} if that axis points up, or --up={assumed} if the person really is {posture}."
     )
+
+
+def _along(vectors: np.ndarray, axis: Axis) -> np.ndarray:
+    """The cosine of each known vector with the axis."""
+    lengths = np.linalg.norm(vectors, axis=1)
+    return np.asarray(vectors[lengths > 0, "xyz".index(axis[-1])] / lengths[lengths > 0] * (-1 if "-" in axis else 1))

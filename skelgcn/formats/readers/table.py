@@ -70,6 +70,9 @@ def read(entry: Entry, options: ReadOptions) -> list[Content]:
         rows = _read_rows(table, columns, entry.count_lines() + 1)
     if columns.world and not options.space:
         options = replace(options, space="world")
+    if "rate" in rows.words and "time" not in rows.numbers and not options.fps:
+        stated = table.number(rows.words["rate"].spellings[0], int(rows.lines[0]))
+        options = replace(options, fps=stated) if stated > 0 else options
     contents = []
     for name, own in _recordings(rows, columns):
         content = _content(own, columns, layout, options)
