@@ -83,7 +83,7 @@ class Exposure:
                 doubts.append(
                     f"these weights were trained on {dataset}, with {trained_on}, so they may have met these clips"
                 )
-        met = np.isin(store.originals, store.originals[met]) if met.any() and not store.benchmark else met
+        met = np.isin(store.originals, store.originals[met]) if met.any() else met
         return Overlap(store, met, people, tuple(doubts))
 
 
@@ -122,7 +122,7 @@ class Overlap:
     def unmet(self, split: Split) -> Split:
         """The split without the test recordings that the weights have met, unless that leaves none."""
         met = self.met[split.test]
-        if not met.any() or met.all():
+        if not met.any() or met.all() or self._is_the_benchmarks_own(split):
             return self.stated(split)
         note = (
             f"{met.sum():,} of its {len(met):,} test recordings were left out, because the weights were trained on them"
@@ -132,7 +132,10 @@ class Overlap:
     def stated(self, split: Split) -> Split:
         """The split as it is, with any overlap among its notes. 'all' is then scored whole."""
         test, notes = split.train if split.name == "all" else split.test, []
-        if count := self.met[test].sum():
+        count = self.met[test].sum()
+        if count and self._is_the_benchmarks_own(split):
+            notes.append(f"{count:,} of these {len(test):,} clips are copies of training clips in the benchmark itself")
+        elif count:
             notes.append(f"{count:,} of these {len(test):,} clips were used in training, so this is no fair test")
         if split.by_person:
             tested = {person for index in test for person in _people(self.store, index)}
@@ -141,3 +144,8 @@ class Overlap:
                     f"{len(known)} of the {len(tested)} test people were met in training: {', '.join(known[:5])}"
                 )
         return replace(split, test=test, notes=(*split.notes, *notes, *self.doubts))
+
+    def _is_the_benchmarks_own(self, split: Split) -> bool:
+        """NW-UCLA's test side has copies of its training clips. Every published score includes them."""
+        originals, met = self.store.originals, split.test[self.met[split.test]]
+        return bool(split.official_test_clips and np.isin(originals[met], originals[split.train]).all())

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from skelgcn.console import progress
+from skelgcn.console import log, progress
 from skelgcn.data.splits import Split
 from skelgcn.data.store import Store
 from skelgcn.devices import Hardware, gather, rank, send, world_size
@@ -28,6 +28,8 @@ def evaluate(
     if not len(split.test):
         raise InputError(f"Split '{split.name}' has no test clips here. `--split all` scores every clip.")
     if store.has_ranges or any(member.spec.preprocessing.on_windows for member in ensemble.checkpoints):
+        if samples:
+            log.warning("--samples has no effect here: these recordings are played through, as `predict` does.")
         return evaluate_live(Recognizer(ensemble, hardware), store, split)
     return _evaluate_clips(Scorer(ensemble, hardware), store, split, samples, keep_scores)
 

@@ -23,20 +23,56 @@ function sharpContext(canvas, width, height) {
   return Object.assign(context, { font: "12px system-ui, sans-serif", textBaseline: "middle" });
 }
 
+function addScore(name, figure, note) {
+  const card = add(byId("scores"), "div", name, "card");
+  add(card, "strong", figure);
+  add(card, "span", note, "quiet");
+}
+
+function showClipScores() {
+  for (const [name, share, interval] of data.scores) {
+    addScore(name, percent(share), interval ? `95% interval ${interval.map(percent).join(" to ")}` : "five classes or fewer");
+  }
+}
+
+function showSegmentScores() {
+  for (const [overlap, share] of Object.entries(data.f1)) {
+    addScore(`F1 at ${overlap}% overlap`, percent(share), "of segments");
+  }
+  addScore("Edit score", percent(data.edit), "the order of the actions");
+  addScore("Frame accuracy", percent(data.frame_accuracy), "the background included");
+  addScore("False alarms an hour", data.false_alarms_per_hour.toFixed(1), "segments that touch no true one of their class");
+}
+
+function showLane([name, [begins, ends], truth, found]) {
+  const lane = add(byId("lanes"), "div", "", "lane");
+  add(lane, "b", `${name} (${(ends - begins).toFixed(1)} s)`);
+  const length = (seconds) => `${(100 * seconds) / (ends - begins)}%`;
+  for (const [title, segments] of [["true", truth], ["found", found]]) {
+    add(lane, "small", title);
+    const track = add(lane, "div", "", "track");
+    for (const [label, start, end] of segments) {
+      const bar = add(track, "span", data.classes[label]);
+      bar.title = `${data.classes[label]}, ${start.toFixed(2)} to ${end.toFixed(2)} s`;
+      // Steps of the golden angle keep any number of classes apart.
+      const background = `hsl(${210 + 137.5 * label} 70% 76%)`;
+      Object.assign(bar.style, { left: length(start - begins), width: length(end - start), background });
+    }
+  }
+}
+
 function showScores() {
   byId("title").textContent = `${data.models} on ${data.dataset}`;
-  byId("subtitle").textContent = `${data.clips.toLocaleString("en")} clips, split ${data.split}`;
+  byId("subtitle").textContent = `${data.clips.toLocaleString("en")} ${data.f1 ? "ranges" : "clips"}, split ${data.split}`;
   Object.assign(byId("caveat"), { textContent: data.caveat, hidden: !data.caveat });
-  for (const [name, share, interval] of data.scores) {
-    const card = add(byId("scores"), "div", name, "card");
-    add(card, "strong", percent(share));
-    add(card, "span", interval ? `95% interval ${interval.map(percent).join(" to ")}` : "five classes or fewer", "quiet");
-  }
+  if (data.f1) showSegmentScores();
+  else showClipScores();
   byId("streams-section").hidden = data.streams.length < 2;
   const streams = [...data.streams, { ...data, stream: "fused" }];
   fillTable("streams", ["Stream", "Top-1", "Top-5"], streams.map((s) => [s.stream, percent(s.top1), percent(s.top5)]));
   const classes = [...data.per_class].sort((a, b) => a.top1 - b.top1);
-  fillTable("classes", ["Class", "Clips", "Top-1"], classes.map((c) => [c.label, c.clips, percent(c.top1)]));
+  const figures = (c) => [c.label, c.clips, ...[c.recall, c.precision, c.f1].map(percent)];
+  fillTable("classes", ["Class", "Clips", "Recall", "Precision", "F1"], classes.map(figures));
 }
 
 const size = data.classes.length;
@@ -131,7 +167,7 @@ function showClip(clip) {
     clip.frames[slider.value].forEach((joints, person) => {
       context.strokeStyle = COLOURS[person];
       context.beginPath();
-      data.parents.forEach((parent, joint) => {
+      data.lines.forEach(([joint, parent]) => {
         if (joints[joint][0] < 0 || joints[parent][0] < 0) return;
         context.moveTo(...joints[joint].map((value) => 10 + value / 5));
         context.lineTo(...joints[parent].map((value) => 10 + value / 5));
@@ -154,10 +190,11 @@ function showClip(clip) {
 }
 
 function showCurve(key, title, format) {
-  const lines = data.histories.map((history) => history.map((epoch) => epoch[key])).filter((line) => line[0] !== undefined);
-  if (!lines.length) return;
+  const lines = data.histories.map((history) => history.map((epoch) => epoch[key]));
+  const values = lines.flat().filter((value) => value !== undefined);
+  if (!values.length) return;
   const context = sharpContext(add(add(byId("curves"), "div", title, "card"), "canvas"), 300, 170);
-  const highest = Math.max(...lines.flat()) || 1;
+  const highest = Math.max(...values) || 1;
   const epochs = Math.max(...lines.map((line) => line.length));
   const place = (value, epoch) => [56 + (236 * epoch) / Math.max(epochs - 1, 1), 146 - (134 * value) / highest];
   Object.assign(context, { textAlign: "right", lineWidth: 2, lineCap: "round" });
@@ -172,10 +209,24 @@ function showCurve(key, title, format) {
     context.moveTo(...place(line[0], 0));
     line.forEach((value, epoch) => context.lineTo(...place(value, epoch)));
     context.stroke();
+    const kept = data.kept[index] - 1;
+    if (line[kept] === undefined) return;
+    context.fillStyle = context.strokeStyle;
+    context.beginPath();
+    context.arc(...place(line[kept], kept), 4, 0, 2 * Math.PI);
+    context.fill();
   });
 }
 
+function showKeptEpochs() {
+  const epochs = data.histories.map((history, index) => `epoch ${data.kept[index]} of ${history.length}`);
+  byId("kept").textContent = `The weights are those of ${epochs.join(", and ")}.`;
+}
+
 showScores();
+data.lanes.forEach(showLane);
+byId("lanes-section").hidden = !data.lanes.length;
+showKeptEpochs();
 showConfusion();
 data.worst.forEach(showClip);
 byId("worst-section").hidden = !data.worst.length;

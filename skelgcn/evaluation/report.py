@@ -45,7 +45,7 @@ def _page_data(evaluation: Evaluation, store: Store, specs: list[ModelSpec]) -> 
     scores = [
         [name, share, share is not None and wilson_interval(share, len(evaluation))] for name, share in shares.items()
     ]
-    confusion = evaluation.confusion()
+    confusion, trained = evaluation.confusion(), [spec.provenance for spec in specs if spec.provenance.history]
     return {
         **evaluation.summary(),
         "models": " + ".join(dict.fromkeys(spec.model.strip(":") for spec in specs)),
@@ -55,8 +55,8 @@ def _page_data(evaluation: Evaluation, store: Store, specs: list[ModelSpec]) -> 
         "lines": drawn_lines(store.layout),
         "lanes": evaluation.segments.lanes if evaluation.segments else [],
         "worst": list(_worst_clips(evaluation, store)),
-        "histories": [spec.provenance.history for spec in specs if spec.provenance.history],
-        "kept": [spec.provenance.epoch for spec in specs if spec.provenance.history],
+        "histories": [own.history for own in trained],
+        "kept": [own.epoch or len(own.history) for own in trained],
     }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from skelgcn.console import log
 from skelgcn.data.prepare import open_store
 from skelgcn.data.splits import get_split
+from skelgcn.data.store import MANIFEST
 from skelgcn.devices import choose_hardware, process_group, rank
 from skelgcn.errors import InputError
 from skelgcn.evaluation.evaluate import evaluate
@@ -20,7 +21,7 @@ from skelgcn.formats.options import ReadOptions
 from skelgcn.inference.catalogue import checkpoint_file, load_checkpoint
 from skelgcn.inference.checkpoint import Ensemble
 from skelgcn.models.registry import Model
-from skelgcn.outputs import claim
+from skelgcn.outputs import claim, protect_inputs
 from skelgcn.runtime import Runtime
 
 
@@ -43,26 +44,20 @@ def evaluate_checkpoints(
         raise InputError("--samples must be at least 1.")
     runtime, options = runtime or Runtime(), options or ReadOptions()
     write_scores = score_writer(Path(scores)) if scores is not None else None
-    outputs = [
-        *(Path(report, name) for name in REPORT_FILES if report is not None),
-        *filter(None, [scores and Path(scores)]),
-    ]
-    inputs = [
-        *map(checkpoint_file, as_list(checkpoints)),
-        *as_list(data),
-        options.labels,
-        options.exclude,
-        options.layout,
-    ]
+    outputs = [] if report is None else [Path(report, name) for name in REPORT_FILES]
+    outputs += [] if scores is None else [Path(scores)]
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise InputError(f"The report has a {scores} of its own. Choose another name for --scores.")
+    checkpoints, data = as_list(checkpoints), as_list(data)
+    inputs = [*map(checkpoint_file, checkpoints), *data, options.labels, options.exclude, options.layout]
     with ExitStack() as stack:
         stack.enter_context(process_group(runtime))
         for path in outputs if not rank() else ():
-            stack.enter_context(claim(Path(path), overwrite, inputs))
-        ensemble = Ensemble([load_checkpoint(name, model) for name in as_list(checkpoints)], weights)
-        store, specs = (
-            stack.enter_context(open_store(as_list(data), options)),
-            [member.spec for member in ensemble.checkpoints],
-        )
+            stack.enter_context(claim(path, overwrite, inputs))
+        ensemble = Ensemble([load_checkpoint(name, model) for name in checkpoints], weights)
+        specs = [member.spec for member in ensemble.checkpoints]
+        store = stack.enter_context(open_store(data, options))
+        protect_inputs(outputs, (Path(folder, name) for folder in data for name in (MANIFEST, *store.names)))
         overlap = reduce(or_, (spec.exposure for spec in specs)).overlap(store)
         chosen = (
             overlap.stated(get_split(store, split))

@@ -100,6 +100,9 @@ class Examples:
 
         return cut if recipe.on_windows else None
 
+    def recording_name(self, recording: int) -> str:
+        return self._store.names[recording]
+
     def most_frames(self) -> int:
         """An upper bound on the frames of all the takes."""
         frames = (

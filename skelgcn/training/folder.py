@@ -29,7 +29,7 @@ History = list[dict[str, float]]
 _CONFIG, _HISTORY, _STATE, _RECORD = "config.yaml", "history.jsonl", "state.safetensors", "run.json"
 _FILES = (_HISTORY, _CONFIG, RUN_CHECKPOINT, _STATE, _RECORD)
 # A run that replaces another grows in the first of these folders. Once it is finished, it is moved up from the second.
-_GROWING, _FINISHED = "replacement", "replacement.finished"
+_GROWING, _FINISHED = "replacement.unfinished", "replacement.finished"
 
 
 def saved_config(folder: Path) -> Path | None:

@@ -39,6 +39,7 @@ from skelgcn.inference.checkpoint import Checkpoint, Ensemble
 from skelgcn.models.compilation import fast_path
 from skelgcn.models.outside import find_code
 from skelgcn.models.registry import model_name
+from skelgcn.training.adding import remember
 from skelgcn.training.config import TrainConfig, make_config
 from skelgcn.training.folder import History, RunFolder, claim_run
 from skelgcn.training.set_up import Code, Sides, divide, set_up
@@ -68,7 +69,7 @@ def train(config: PathLike | None = None, **settings: Any) -> Run:
     loss = code.loss or (find_code(asked.loss.function) if asked.loss.function else None)
     code = Code(code.model or (asked.model if ":" in asked.model else None), loss() if isinstance(loss, type) else loss)
     checkpoints = map(checkpoint_file, filter(None, [asked.init, *asked.teachers]))
-    inputs = [config and find_config(config), asked.labels, asked.exclude, asked.layout, *checkpoints]
+    inputs = [config and find_config(config), asked.labels, asked.exclude, asked.layout, *asked.data, *checkpoints]
     with ExitStack() as stack:
         stack.enter_context(process_group(asked))
         stack.enter_context(quiet(bool(rank())))
@@ -135,7 +136,7 @@ def _run(config: TrainConfig, store: Store, folder: RunFolder, initial: Checkpoi
         _fit(trainer, folder, history, store, sides)
 
     hardware = choose_hardware(config, clips=len(split.test))
-    final = gather(None if rank() else _complete(folder, history, store, sides, code, hardware))[0]
+    final = gather(None if rank() else _complete(trainer, folder, history, store, sides, code, hardware))[0]
     assert final is not None
     model = Checkpoint.restore(*final, code.model)
     evaluation = None
@@ -171,10 +172,12 @@ def _fit(trainer: Trainer, folder: RunFolder, history: History, store: Store, si
 
 
 def _complete(
-    folder: RunFolder, history: History, store: Store, sides: Sides, code: Code, hardware: Hardware
+    trainer: Trainer, folder: RunFolder, history: History, store: Store, sides: Sides, code: Code, hardware: Hardware
 ) -> tuple[dict[str, Any], dict[str, torch.Tensor]]:
     """The kept weights as they read back, with the whole history."""
     model = Checkpoint.load(folder.checkpoint, code.model)
+    if remember(trainer, model):
+        model.save(folder.checkpoint)
     if len(sides.validation.test):
         log.info("Kept epoch %s, which did best on the validation side.", model.spec.provenance.epoch)
         model.spec = replace(model.spec, provenance=replace(model.spec.provenance, history=history))

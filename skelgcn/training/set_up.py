@@ -22,6 +22,7 @@ from skelgcn.models.network import Network
 from skelgcn.models.registry import Model, model_name
 from skelgcn.skeleton.layout import get_layout
 from skelgcn.skeleton.space import Picture
+from skelgcn.training.adding import Adder, keep_classes
 from skelgcn.training.config import TrainConfig
 from skelgcn.training.examples import Examples
 from skelgcn.training.objective import LossFunction
@@ -127,8 +128,8 @@ def set_up(
     seed_torch(config.seed, hardware.device)
     model = Checkpoint(spec, code.model)
     if initial:
-        _inherit(model, initial, str(config.init))
-    return Trainer(model, teachers, examples, config, hardware, code.loss)
+        _inherit(model, initial, str(config.init), config.add)
+    return (Adder if config.add else Trainer)(model, teachers, examples, config, hardware, code.loss)
 
 
 def _space(config: TrainConfig, store: Store) -> ModelSpace:
@@ -148,10 +149,11 @@ def _decoder(config: TrainConfig, initial: ModelSpec | None) -> Decoder:
     return replace(initial.decoder if initial else Decoder.usual(config.preprocessing.on_windows), **config.decoder)
 
 
-def _inherit(model: Checkpoint, initial: Checkpoint, name: str) -> None:
+def _inherit(model: Checkpoint, initial: Checkpoint, name: str, keeps_classes: bool) -> None:
     weights, own, classes = initial.state_dict(), model.state_dict(), (model.spec.classes, initial.spec.classes)
     if classes[0] != classes[1]:
-        log.info("Replaced the head of %s: %d classes instead of %d.", name, *map(len, classes))
+        change = "Added to" if keeps_classes else "Replaced"
+        log.info("%s the head of %s: %d classes instead of %d.", change, name, *map(len, classes))
         if isinstance(model.networks[0], Network):
             weights |= {key: torch.zeros_like(tensor) for key, tensor in own.items() if ".head." in key}
         else:
@@ -164,3 +166,5 @@ def _inherit(model: Checkpoint, initial: Checkpoint, name: str) -> None:
             "leave the model, its size, the streams and the number of people as they are."
         )
     model.load_state_dict(weights)
+    if keeps_classes:
+        keep_classes(model, initial, name)

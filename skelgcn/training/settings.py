@@ -73,6 +73,8 @@ def resolve(chosen: Chosen, store: Store, initial: ModelSpec | None) -> TrainCon
             if not (is_alike or initial.preprocessing.on_windows):
                 recipe["augmentation"] = read_config("recipes/modern")["augmentation"]
             recipe = merge(recipe, read_config("recipes/fine-tune"))
+        if chosen.settings.get("add"):
+            recipe = merge(recipe, read_config("recipes/add"))
         recipe |= {"model": initial.model, "streams": initial.streams, "network": initial.options}
         recipe["preprocessing"] = asdict(initial.preprocessing)
     elif isinstance(store.space, Normalised):

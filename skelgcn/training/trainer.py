@@ -62,7 +62,7 @@ class Trainer:
         config, steps = self.config, self.examples.steps_per_epoch
         self.objective.train()
         totals = torch.zeros(2, device=self.hardware.device)
-        for step, positions in enumerate(self.examples.epoch(self._reseed(epoch), epoch)):
+        for step, positions in enumerate(self.examples.epoch(self.reseed(epoch), epoch)):
             rate = learning_rate(config.optimiser, epoch + step / steps, config.epochs, 1 / steps)
             totals += self.step(positions, rate, epoch * steps + step)
             if (step + 1) % _STEPS_BETWEEN_CHECKS == 0:
@@ -92,9 +92,9 @@ class Trainer:
             epochs = self.config.optimiser.pretrain_epochs
             with progress("Pretraining", epochs * self.examples.steps_per_epoch) as advance:
                 for epoch in range(epochs):
-                    for positions in self.examples.epoch(self._reseed(self.config.epochs + epoch), 0):
+                    for positions in self.examples.epoch(self.reseed(self.config.epochs + epoch), 0):
                         for some in np.array_split(positions, self.parts):
-                            x = self.objective.inputs(self._draw(some).clips)[stream]
+                            x = self.objective.inputs(self.draw(some).clips)[stream]
                             with self.hardware.autocast():
                                 loss = part.loss(x) * (len(some) / len(positions))
                             loss.backward()
@@ -130,18 +130,18 @@ class Trainer:
             state.setdefault(int(index), {})[name] = laid_out
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
 
-    def _reseed(self, epoch: int) -> np.random.Generator:
+    def reseed(self, epoch: int) -> np.random.Generator:
         dropout_seed, augmentation_seed = np.random.SeedSequence([self.config.seed, epoch, rank(), 1]).generate_state(2)
         seed_torch(int(dropout_seed), self.hardware.device)
         self._random = np.random.default_rng(augmentation_seed)
         self.objective.generator.manual_seed(int(augmentation_seed))
         return np.random.default_rng([self.config.seed, epoch])
 
-    def _draw(self, positions: np.ndarray) -> Batch:
+    def draw(self, positions: np.ndarray) -> Batch:
         return self.batches.get(positions, self.examples.cutter(self._random))
 
     def _batch(self, positions: np.ndarray) -> tuple[Clips, Tensor, BodyPlan | None]:
-        clips, occupied = self._draw(positions)
+        clips, occupied = self.draw(positions)
         if self.config.loss.mixup:
             occupied = occupied | np.roll(occupied, 1, axis=0)
         # A random move shifts empty people too, each clip's differently.
@@ -154,9 +154,7 @@ class Trainer:
 
     def _count_parts(self) -> int:
         own_clips = self.examples.batch_size // world_size()
-        size = self.config.micro_batch or min(
-            gather(clips_that_fit(self.objective, self._draw(np.zeros(1, int)).clips))
-        )
+        size = self.config.micro_batch or min(gather(clips_that_fit(self.objective, self.draw(np.zeros(1, int)).clips)))
         if size < own_clips and self.hardware.cuda_graphs:
             raise InputError(f"--cuda_graphs needs the whole batch at once, and {size} clips fit. Lower --batch_size.")
         return math.ceil(own_clips / size)
