@@ -18,6 +18,7 @@ from tables import Row, show
 from torch.utils.flop_counter import FlopCounterMode
 
 import skelgcn
+from skelgcn.transforms.recipe import stream_parts
 
 _TWO = "--streams joint bone"
 _FOUR = f"{_TWO} joint_motion bone_motion"
@@ -76,8 +77,8 @@ def train_command(table: str, row: str, data: str, out: Path, full: bool) -> lis
 def cost(checkpoint: str) -> Row:
     """Of the first stream's network, on one clip, on the CPU."""
     loaded = skelgcn.load(checkpoint).checkpoint.requires_grad_(False)
-    channels = loaded.networks[0].architecture.channels
-    network, x = loaded.networks[0], torch.randn(1, channels, loaded.preprocessing.frames, len(loaded.layout), 1)
+    network, spec = loaded.networks[0], loaded.spec
+    x = torch.randn(1, 3 * len(stream_parts(spec.streams[0])), spec.preprocessing.frames, len(spec.layout), 1)
     with torch.no_grad():
         with FlopCounterMode(display=False) as counter:
             network(x)

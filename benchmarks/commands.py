@@ -1,4 +1,4 @@
-"""Wall time and peak memory of each command, on one clip and on synthetic data of NTU120's size.
+"""Wall time, CPU time and peak memory of each command, on one clip and on synthetic data of NTU120's size.
 
 The model is a tiny one, so that the time is the product's own and not a network's. Linux or macOS.
 114,000 clips need about 18 GB of temporary disk space.
@@ -26,7 +26,8 @@ def timed(name: str, clips: int | None, *arguments: object) -> Row:
     if status:
         raise SystemExit(f"{name} failed")
     megabytes = usage.ru_maxrss // 2 ** (20 if sys.platform == "darwin" else 10)
-    return {"command": name, "clips": clips, "seconds": time.perf_counter() - started, "peak MB": megabytes}
+    seconds = {"seconds": time.perf_counter() - started, "CPU seconds": usage.ru_utime + usage.ru_stime}
+    return {"command": name, "clips": clips, **seconds, "peak MB": megabytes}
 
 
 def command(name: str, clips: int | None, *arguments: object) -> Row:

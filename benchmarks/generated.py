@@ -7,12 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from skelgcn.data.benchmarks import class_names
-from skelgcn.data.prepare import write_store
-from skelgcn.data.readers.plan import Plan, Task
-from skelgcn.data.store import Clip, Store
+from skelgcn.data.fingerprints import fingerprint
+from skelgcn.data.recording import Recording
+from skelgcn.data.store import Store
+from skelgcn.data.writer import draft_store, pack
+from skelgcn.formats.benchmarks import BENCHMARKS
+from skelgcn.formats.listing import Span
 from skelgcn.skeleton.layout import get_layout
-from skelgcn.skeleton.sequence import Sequence
+from skelgcn.skeleton.poses import Poses, without_unusable
+from skelgcn.skeleton.space import World
 
 TWO_PERSON_SHARE = 11 / 60
 
@@ -33,13 +36,16 @@ def _poses(index: int, share: float) -> np.ndarray:
 
 
 def write_generated_store(folder: Path, count: int, share: float = TWO_PERSON_SHARE) -> Store:
-    def make(name: str, index: int) -> Clip:
-        poses = _poses(index, share)
-        tracks = np.broadcast_to(np.arange(poses.shape[1]), poses.shape[:2])
-        return Clip(name, Sequence(poses, get_layout("ntu25"), tracks=tracks), int(name[-3:]) - 1)
-
-    tasks = (Task(name, folder, make, (index,)) for index, name in enumerate(_names(count)))
-    return write_store(Plan("ntu60", class_names("ntu60"), count, tasks), folder, [], set(), True).store
+    ntu = BENCHMARKS["ntu60"]
+    with draft_store(folder) as draft:
+        for index, name in enumerate(_names(count)):
+            values = _poses(index, share)
+            tracks = np.broadcast_to(np.arange(values.shape[1]), values.shape[:2])
+            poses = Poses(*without_unusable(values), get_layout(ntu.layout), World(), tracks=tracks)
+            label = Span(ntu.classes[int(name[-3:]) - 1])
+            draft.writer.add(pack(Recording(name, poses, (label,), fingerprint(poses, ntu.source_of(name)))))
+        draft.manifest = draft.writer.manifest(ntu.name, ntu.classes, [])
+    return Store(folder)
 
 
 def write_generated_zip(path: Path, count: int) -> None:

@@ -1,6 +1,6 @@
 """Throughput, batch-1 latency, peak memory and time to the first step, for our models and for any outside one.
 
-Ours is timed through the real training and evaluation loops, data loading included. An outside model is
+Ours is timed through the real training, evaluation and scoring code, preprocessing included. An outside model is
 timed on tensors that are already on the device. Each row is measured in a process of its own.
 
     python benchmarks/speed.py --models stgcn --peer stgcn=my_module:make_model
@@ -27,17 +27,21 @@ import torch
 import torch.nn.functional as F
 from generated import TWO_PERSON_SHARE, has_two_people, write_generated_store
 from tables import Row, show
-from torch import Tensor, nn
+from torch import Tensor
 
 from skelgcn.config_files import merge, read_config
 from skelgcn.data.splits import get_split
-from skelgcn.devices import choose_hardware, keep_freed_memory
+from skelgcn.devices import Hardware, choose_hardware
 from skelgcn.evaluation.evaluate import evaluate
-from skelgcn.inference.scoring import Ensemble
+from skelgcn.inference.checkpoint import Ensemble
+from skelgcn.inference.scoring import Scorer
 from skelgcn.models.compilation import fast_path
+from skelgcn.process import keep_freed_memory
 from skelgcn.runtime import Runtime
 from skelgcn.training.config import make_config
-from skelgcn.training.run import set_up
+from skelgcn.training.set_up import divide, set_up
+from skelgcn.transforms.batches import pad_batch
+from skelgcn.transforms.takes import whole_clip
 
 BATCH_AND_FRAMES = {
     "stgcn": (64, 300),
@@ -93,14 +97,14 @@ class Job:
         x[[not has_two_people(index, share) for index in range(count)], ..., 1] = 0
         return x
 
-    def latency_ms(self, model: nn.Module) -> float:
-        """Of one person, in fp32, without compilation."""
-        x = self.clips(1, share=0)
+    def latency_ms(self, work: Callable[[], object]) -> float:
+        """For one clip of one person, in fp32, without compilation."""
         with torch.inference_mode():
-            return 1000 * self.seconds(lambda: model.eval()(x), repeats=9)
+            return 1000 * self.seconds(work, repeats=9)
 
 
 def time_ours(job: Job) -> Row:
+    keep_freed_memory()  # As the commands do.
     count, compiled = job.batch * job.steps, job.device.type == "cuda"
     recipe = {"streams": ["joint"], "batch_size": job.batch, "device": str(job.device), "compile": compiled}
     recipe |= {"network": {"dropout": 0}, "preprocessing": {"samples": 1}, **OURS[job.variant]}
@@ -108,7 +112,7 @@ def time_ours(job: Job) -> Row:
     with TemporaryDirectory() as folder:
         store = write_generated_store(Path(folder), count, 1 if "filled" in job.variant else TWO_PERSON_SHARE)
         split, marks = get_split(store, "all"), [job.clock()]
-        trainer = set_up(config, store, split)
+        trainer = set_up(config, store, split, divide(config, store, split))
         with fast_path(trainer.model.networks, trainer.hardware):
             trainer.train_epoch(0, lambda _: marks.append(job.clock()))
             if compiled:  # Every body count must have been met, and captured.
@@ -119,7 +123,10 @@ def time_ours(job: Job) -> Row:
         hardware = choose_hardware(config.part(Runtime))
         ensemble, split = Ensemble([trainer.model.eval()]), replace(split, test=split.train)
         row["eval, clips/s"] = count / job.seconds(lambda: evaluate(ensemble, store, split, hardware))
-    return row | {"latency, ms": job.latency_ms(trainer.model.networks[0]), "first step, s": marks[1] - marks[0]}
+        alone = store.poses(0)
+    scorer = Scorer(ensemble, Hardware(job.device))
+    batch = pad_batch([whole_clip(alone.only(0), ensemble.spec.adapter)], job.device)
+    return row | {"latency, ms": job.latency_ms(lambda: scorer.logits([batch])), "first step, s": marks[1] - marks[0]}
 
 
 def time_peer(job: Job) -> Row:
@@ -148,7 +155,8 @@ def time_peer(job: Job) -> Row:
     module.eval()
     with torch.no_grad():
         row["eval, clips/s"] = job.batch / job.seconds(forward, repeats)
-    return row | {"latency, ms": job.latency_ms(module), "first step, s": first_step}
+    alone = job.clips(1, share=0)
+    return row | {"latency, ms": job.latency_ms(lambda: module(alone)), "first step, s": first_step}
 
 
 def measure(job: Job) -> Row:

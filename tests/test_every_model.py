@@ -11,8 +11,9 @@ from samples import LEARN, TINY, body, untrained, write_motions
 
 import skelgcn
 from skelgcn.config_files import read_config
-from skelgcn.inference.export import Fused
-from skelgcn.models.options import MODELS
+from skelgcn.inference.checkpoint import Ensemble
+from skelgcn.plugins import MODELS
+from skelgcn.transforms.clips import Clips
 
 
 def session(path):
@@ -21,21 +22,16 @@ def session(path):
     return onnxruntime.InferenceSession(path, options)
 
 
-@pytest.mark.parametrize("model", MODELS)
+def as_clips(poses):
+    return Clips(torch.from_numpy(poses), torch.from_numpy(poses.any(axis=-1, keepdims=True)).float())
+
+
+@pytest.mark.parametrize("model", MODELS.names)
 def test_train_evaluate_predict_and_export(tmp_path, model):
     folder = write_motions(tmp_path / "raw", takes=3)
     data = ("--data", folder, "--layout", "portable17")
-    recipe = (
-        *LEARN,
-        "--optimiser.pretrain_epochs",
-        1,
-        "--preprocessing.people",
-        2,
-        "--augmentation.rotation",
-        0,
-        0.2,
-        0,
-    )
+    recipe = (*LEARN, "--optimiser.pretrain_epochs", 1, "--preprocessing.people", 2)
+    recipe += ("--augmentation.rotation", 0, 0.2, 0)
     recipe += ("--network.horizon", 2, "--network.link_frames", 3) if model == "asgcn" else ()
     checkpoint = cli(
         "train", *data, *TINY, *recipe, "--model", model, "--split", "person:cy", "--out", tmp_path / "run"
@@ -51,9 +47,7 @@ def test_train_evaluate_predict_and_export(tmp_path, model):
     poses[0, :, 0] = np.load(clip)
     (logits,) = session(tmp_path / "model.onnx").run(None, {"poses": poses})
     with torch.no_grad():
-        np.testing.assert_allclose(
-            logits, skelgcn.load(checkpoint).checkpoint(torch.from_numpy(poses))[0], atol=1e-4, rtol=0
-        )
+        np.testing.assert_allclose(logits, skelgcn.load(checkpoint).checkpoint(as_clips(poses))[0], atol=1e-4, rtol=0)
     assert torch.tensor(logits).softmax(dim=1).max().item() == pytest.approx(prediction["top"][0]["score"], abs=1e-4)
 
 
@@ -86,10 +80,10 @@ def test_fused_checkpoints_export_with_the_authors_preprocessing(tmp_path, confi
     for clips, frames in ((1, 1), (5, 13), (2, 700)):
         poses = np.stack(
             [
-                np.stack([body(frames, seed + person, joints=len(members[0].layout)) for person in (0, 9)], 1)
+                np.stack([body(frames, seed + person, joints=len(members[0].spec.layout)) for person in (0, 9)], 1)
                 for seed in range(clips)
             ]
         )
         with torch.no_grad():
-            expected = Fused(members)(torch.from_numpy(poses))
+            expected = Ensemble(members)(as_clips(poses))
         np.testing.assert_allclose(runtime.run(None, {"poses": poses})[0], expected, atol=1e-4, rtol=0)

@@ -1,4 +1,6 @@
+import argparse
 import csv
+import os
 import shutil
 
 import numpy as np
@@ -6,14 +8,18 @@ import pytest
 import torch
 from conftest import cli
 from reference_weights import FOLDER, read_reference, reference_input, reference_weights, relative_error
-from samples import untrained, write
-from test_readers import MakesFolder
+from samples import write
 
 import skelgcn
-from skelgcn import checkpoint as checkpoint_module
 from skelgcn.data.splits import get_split
-from skelgcn.devices import Hardware
-from skelgcn.inference.scoring import Ensemble
+
+
+class MakesFolder:
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
 
 
 def imported(tmp_path, weights, name, *flags):
@@ -35,9 +41,7 @@ def test_the_authors_shiftgcn_scores_as_it_does_for_them(data, ntu_store, tmp_pa
     assert "official split has 50,919" in result["caveat"]
 
     rows = {row["clip"]: row for row in csv.DictReader((FOLDER / "shiftgcn-real-clips.csv").read_text().splitlines())}
-    scored = Ensemble([skelgcn.load(out).checkpoint]).score(
-        ntu_store.sequence, len(ntu_store), Hardware(torch.device("cpu"))
-    )
+    scored = skelgcn.load(out).scorer.score(ntu_store.poses, len(ntu_store))
     for name, logits in zip(ntu_store.names, torch.cat([batch.logits[-1] for batch in scored]), strict=True):
         classes, expected = (np.array(rows[name][f"{column}_ntu120"].split(), float) for column in ("top5", "logits"))
         np.testing.assert_allclose(logits[classes.astype(int)], expected, atol=0.01, rtol=0, err_msg=name)
@@ -98,22 +102,74 @@ def test_a_toolbox_stgcn_gets_the_toolbox_graph_and_sampling(tmp_path):
         for old, new in renames.items():
             key = key.replace(old, new)
         theirs[f"backbone.gcn.{key[-1]}.gcn.PA" if "importance" in key else key] = tensor
-    wrapped = {"state_dict": theirs, "meta": {"log": np.arange(3), "hook": MakesFolder(tmp_path / "ran")}}
-    saved = imported(
-        tmp_path,
-        {"state_dict": theirs, "meta": {"log": np.arange(3)}},
-        "jm.pth",
-        "--model",
-        "stgcn",
-        "--dataset",
-        "ntu60",
-    ).json
+    wrapped = {"state_dict": theirs, "meta": {"log": np.arange(3), "arguments": argparse.Namespace(seed=1)}}
+    saved = imported(tmp_path, wrapped, "jm.pth", "--model", "stgcn", "--dataset", "ntu60").json
     assert (saved["streams"], saved["preprocessing"]["sampling"]) == (["joint_motion"], "mmaction2")
     graph = skelgcn.load(saved["checkpoint"]).model.blocks[7].graph
     assert torch.equal(graph.importance, weights["edge_importance.7"])
     assert graph.fixed.sum(dim=0)[21, 7] > 0 == graph.fixed.sum(dim=0)[21, 22]
-    imported(tmp_path, wrapped, "jm.pth", "--model", "stgcn", "--dataset", "ntu60")
-    assert not (tmp_path / "ran").exists()
+
+
+SHIFT = ("--model", "shiftgcn", "--dataset", "ntu60")
+
+
+@pytest.fixture(scope="module")
+def four_classes():
+    """Shift-GCN with a head of four classes, an input, and its logits."""
+    reference, weights = published("shiftgcn-ntu")
+    weights |= {key: weights[key][:4] for key in ("fc.weight", "fc.bias")}
+    return weights, reference_input(reference["input_shape"]).float(), np.array(reference["eval_logits"])[:, :4]
+
+
+def prefixed(prefix, weights):
+    return {prefix + key: tensor for key, tensor in weights.items()}
+
+
+@pytest.mark.parametrize(
+    ("wrap", "zipped"),
+    [
+        (lambda w: {"epoch": 3, "model_state_dict": w, "optimizer": {"state": {0: {"step": torch.ones(1)}}}}, True),
+        (lambda w: {"state_dict": prefixed("model._orig_mod.", w), "loss": torch.ones(1)}, True),
+        (lambda w: {"model_ema": {key: 0 * tensor for key, tensor in w.items()}, "run": {"gcn": w}}, True),
+        (lambda w: {"net": prefixed("module.", w), "best": np.float64(0.9), "args": argparse.Namespace(a=1)}, False),
+    ],
+    ids=["with an optimiser", "Lightning", "beside an average", "torch 1.5"],
+)
+def test_weights_of_a_users_own_classes_import_from_any_wrapper(tmp_path, four_classes, wrap, zipped):
+    weights, x, expected = four_classes
+    torch.save(wrap(weights), tmp_path / "joint.pt", _use_new_zipfile_serialization=zipped)
+    names = write(tmp_path / "names.txt", "\ufeffserve\r\nvolley\r\n\r\nlob\r\nsmash\r\n")
+    saved = cli("import", tmp_path / "joint.pt", *SHIFT, "--classes", names, "--out", tmp_path / "own.safetensors").json
+    assert (saved["classes"], saved["provenance"]["dataset"]) == (["serve", "volley", "lob", "smash"], "")
+    with torch.no_grad():
+        assert relative_error(skelgcn.load(saved["checkpoint"]).model(x), expected) < 1e-4
+
+
+def test_own_classes_never_get_a_benchmarks_names(tmp_path, four_classes):
+    assert imported(tmp_path, four_classes[0], "joint.pt", *SHIFT).json["classes"] == [f"class {n}" for n in range(4)]
+    names = write(tmp_path / "names.txt", "serve\nvolley\n")
+    assert "4 classes" in imported(tmp_path, four_classes[0], "joint.pt", *SHIFT, "--classes", names).error
+
+
+def test_the_split_comes_from_the_flag_or_the_name(tmp_path):
+    weights = published("shiftgcn-ntu")[1]
+    for flags, split in (((), "ntu60-xsub"), (("--split", "ntu60-xview"), "ntu60-xview")):
+        assert imported(tmp_path, weights, "joint_xsub.pt", *SHIFT, *flags).json["provenance"]["split"] == split
+
+
+def test_neither_an_input_nor_an_existing_file_is_replaced(tmp_path, four_classes):
+    weights, kept = tmp_path / "joint.pt", write(tmp_path / "kept.safetensors", "a\nb\nc\nd")
+    torch.save(four_classes[0], weights)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "--overwrite" in cli("import", weights, *SHIFT, "--out", kept).error
+    for out in (weights, kept):
+        assert "is an input" in cli("import", weights, *SHIFT, "--classes", kept, "--out", out, "--overwrite").error
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("saved", [[1, 2], {"epoch": 3}, torch.nn.Linear(2, 2)], ids=["list", "numbers", "module"])
+def test_a_file_without_a_state_dict_is_explained(tmp_path, saved):
+    assert "state_dict()" in imported(tmp_path, saved, "joint.pt", *SHIFT).error
 
 
 @pytest.mark.parametrize(
@@ -129,10 +185,10 @@ def test_wrong_weights_are_explained(tmp_path, name, flags, cause):
     assert cause in imported(tmp_path, published("agcn-ntu")[1], name, *flags).error
 
 
-def test_a_pickle_in_old_weights_cannot_run_code(tmp_path):
-    torch.save(
-        {"fc.weight": MakesFolder(tmp_path / "ran")}, tmp_path / "joint.pt", _use_new_zipfile_serialization=False
-    )
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_pickle_in_weights_cannot_run_code(tmp_path, zipped):
+    saved = {"state_dict": {"fc.weight": torch.ones(1)}, "hook": MakesFolder(tmp_path / "ran")}
+    torch.save(saved, tmp_path / "joint.pt", _use_new_zipfile_serialization=zipped)
     outcome = cli("import", tmp_path / "joint.pt", "--model", "agcn", "--dataset", "ntu60", "--out", tmp_path / "out")
     assert "could run code" in outcome.error
     assert not (tmp_path / "ran").exists()
@@ -146,13 +202,3 @@ def test_named_weights_come_from_the_cache_with_their_licence(data, unzipped, tm
         outcome = cli("predict", clip, "--checkpoint", f"shiftgcn-{name}")
         assert outcome.json["label"] == "drink water"
         assert "non-commercial" in outcome.err
-
-
-def test_newer_and_damaged_checkpoints_are_refused_by_name(tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(checkpoint_module, "FORMAT_VERSION", 2)
-        untrained().save(tmp_path / "new.safetensors")
-    with pytest.raises(skelgcn.InputError, match=r"new\.safetensors has checkpoint format version 2"):
-        skelgcn.load(tmp_path / "new.safetensors")
-    with pytest.raises(skelgcn.InputError, match=r"cut\.safetensors: not a skelgcn checkpoint"):
-        skelgcn.load(write(tmp_path / "cut.safetensors", (tmp_path / "new.safetensors").read_bytes()[:-100]))

@@ -30,7 +30,8 @@ def test_asgcn_and_both_its_losses_match_the_authors_with_expected_links(monkeyp
     monkeypatch.setattr(F, "gumbel_softmax", lambda logits, **_: logits.softmax(dim=-1))
     network, x = network_and_input("asgcn")
     network.eval().training = True  # The losses, on layers that are in evaluation mode.
-    logits, prediction_loss = network.run(x, None)
+    poses = x.permute(0, 2, 4, 3, 1)
+    logits, prediction_loss = network.logits_and_loss(poses, None)
     assert relative_error(logits, REFERENCES["asgcn"]["eval_logits"]) < 1e-6
     assert prediction_loss.item() == pytest.approx(REFERENCES["asgcn"]["prediction_loss"], rel=1e-6)
-    assert network.pretraining().loss(x).item() == pytest.approx(REFERENCES["asgcn"]["link_loss"], rel=1e-6)
+    assert network.pretraining().loss(poses).item() == pytest.approx(REFERENCES["asgcn"]["link_loss"], rel=1e-6)

@@ -8,18 +8,18 @@ import pytest
 import torch
 from conftest import need
 from reference_weights import relative_error
-from samples import untrained, write
+from samples import body, untrained, write
 
-from skelgcn import InputError, create_model
+from skelgcn import InputError, Recognizer, create_model
 from skelgcn.devices import Hardware
 from skelgcn.models.bodies import plan_bodies
 from skelgcn.models.compilation import fast_path
-from skelgcn.models.options import MODELS
 from skelgcn.ops.norm import NormState, batch_norm, reference_batch_norm
 from skelgcn.ops.shift import joint_shift, reference_temporal_shift, temporal_shift
+from skelgcn.plugins import MODELS
 from skelgcn.skeleton.layout import get_layout
 
-every_model = pytest.mark.parametrize("model", MODELS)
+every_model = pytest.mark.parametrize("model", MODELS.names)
 
 
 def batch_with_empty_slots(joints=25):
@@ -29,15 +29,19 @@ def batch_with_empty_slots(joints=25):
     return x, x.ne(0).flatten(1, 3).any(dim=1).numpy()
 
 
+def frames_first(x):
+    return x.permute(0, 2, 4, 3, 1)
+
+
 @pytest.mark.parametrize("multiple", [1, 5])
-@pytest.mark.parametrize("model", [model for model in MODELS if model != "asgcn"])
+@pytest.mark.parametrize("model", [model for model in MODELS.names if model != "asgcn"])
 def test_computing_empty_slots_once_is_the_same_function(model, multiple):
     plain = untrained(model).networks[0].double().train()
     planned = copy.deepcopy(plain)
     x, occupied = batch_with_empty_slots()
     plan = plan_bodies(occupied, multiple)
     assert len(plan.computed) == {1: 7, 5: 10}[multiple]
-    expected, found = plain.run(x, None)[0], planned.run(x, plan)[0]
+    expected, found = plain.logits(frames_first(x), None), planned.logits(frames_first(x), plan)
     for logits in (expected, found):
         logits.square().sum().backward()
     torch.testing.assert_close(found, expected, rtol=1e-9, atol=1e-9)
@@ -47,13 +51,18 @@ def test_computing_empty_slots_once_is_the_same_function(model, multiple):
 
 
 @every_model
-def test_remembered_empty_slots_follow_the_weights(model):
-    network = untrained(model).networks[0].double()
-    x, _ = batch_with_empty_slots()
-    with torch.no_grad():
-        for _ in range(2):
-            torch.testing.assert_close(network(x), network.run(x, None)[0], rtol=1e-9, atol=1e-9)
-            network.input_norm.bias.data += 0.5
+@torch.no_grad()
+def test_logits_follow_a_change_of_a_weights_sign(model):
+    recognizer = Recognizer(untrained(model))
+    network, x = recognizer.checkpoint.networks[0], batch_with_empty_slots()[0].float()
+    alone = body(16)
+    before = network(x), recognizer.predict(alone)
+    recognizer.model.input_norm.bias.data.neg_()
+    torch.testing.assert_close(network(x), network.logits(frames_first(x)), rtol=0, atol=2e-6)
+    assert not torch.allclose(network(x), before[0], rtol=0, atol=2e-5)
+    found, expected = (own.predict(alone).top for own in (recognizer, Recognizer(copy.deepcopy(recognizer.checkpoint))))
+    assert [c.score for c in found] == pytest.approx([c.score for c in expected], abs=1e-6)
+    assert found != before[1].top
 
 
 def test_dropout_computes_every_slot():
@@ -103,10 +112,15 @@ def test_the_temporal_shift_reads_the_future_and_passes_on_a_sign(stride, expect
     assert position.grad.tolist() == pytest.approx([0.01, -0.01, 0.0001])
 
 
-@pytest.mark.parametrize("spread", [3, 40])
-def test_the_shift_as_a_convolution_is_the_reference(spread):
-    x, position = torch.randn(2, 21, 3, 16), spread * torch.linspace(-1, 1, 16)
-    torch.testing.assert_close(temporal_shift(x, position, 2), reference_temporal_shift(x, position + 0.5, 2))
+@pytest.mark.parametrize("spread", [3, 14, 40], ids=["near", "widest convolution", "gathered"])
+def test_the_temporal_shift_is_numpys_interpolation(spread):
+    x, position = torch.randn(2, 61, 3, 16), spread * torch.linspace(-1, 1, 16)
+    found, padded = temporal_shift(x, position, 2), np.pad(x, [(0, 0), (1, 1), (0, 0), (0, 0)])
+    for clip, joint, channel in np.ndindex(2, 3, 16):
+        read_at = np.arange(0, 61, 2) + position[channel].item() + 0.5
+        expected = np.interp(read_at, np.arange(-1, 62), padded[clip, :, joint, channel])
+        np.testing.assert_allclose(found[clip, :, joint, channel], expected, atol=1e-5)
+    torch.testing.assert_close(found, reference_temporal_shift(x, position + 0.5, 2))
 
 
 def test_the_joint_shift_moves_each_channel_by_its_index():
@@ -148,8 +162,8 @@ def test_compiled_blocks_give_the_same_gradients_for_any_body_count(triton_devic
     with fast_path([compiled], hardware):
         for plan, stance in zip(plans, ("default", "fail_on_recompile"), strict=True):
             with torch.compiler.set_stance(stance):
-                compiled.run(x, plan)[0].square().sum().backward()
-            plain.run(x, plan)[0].square().sum().backward()
+                compiled.logits(frames_first(x), plan).square().sum().backward()
+            plain.logits(frames_first(x), plan).square().sum().backward()
     assert "forward" not in vars(compiled.blocks[0])
     assert relative_error(compiled.blocks[0].graph.importance.grad, plain.blocks[0].graph.importance.grad) < 1e-3
     assert np.isclose(relative_error(*(n.blocks[0].graph.norm.running_var for n in (compiled, plain))), 0, atol=1e-5)

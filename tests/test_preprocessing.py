@@ -9,13 +9,16 @@ from samples import body, skeleton_text
 
 from skelgcn import InputError
 from skelgcn.config_files import read_config
-from skelgcn.data.actors import select_actors
-from skelgcn.data.batches import actor_poses, pad_batch
-from skelgcn.data.preprocess import Preprocessor
-from skelgcn.data.readers import ntu
-from skelgcn.data.recipe import Augmentation, Preprocessing
+from skelgcn.formats.readers import ntu
 from skelgcn.skeleton.layout import get_layout
-from skelgcn.skeleton.sequence import Sequence
+from skelgcn.skeleton.poses import Poses
+from skelgcn.skeleton.space import Picture, World
+from skelgcn.transforms.adapter import Adapter
+from skelgcn.transforms.batches import pad_batch
+from skelgcn.transforms.pipeline import Pipeline
+from skelgcn.transforms.recipe import Augmentation, Preprocessing
+from skelgcn.transforms.stage import Draw
+from skelgcn.transforms.takes import cut_window, uncut, whole_clip
 
 NTU = get_layout("ntu25")
 CPU = torch.device("cpu")
@@ -26,15 +29,20 @@ def paper(name, **changes):
 
 
 def actors(frames, **recipe):
-    return select_actors(ntu.parse(skeleton_text(frames).encode()), NTU, Preprocessing(**recipe))
+    poses = ntu.parse(skeleton_text(frames).encode())
+    return Adapter(NTU, "world", Preprocessing(**recipe)).actors(poses).points[..., :3]
 
 
-def run(poses, recipe, stream="joint", layout=NTU, augmentation=None, copies=1, **extra):
+def run(values, recipe, stream="joint", layout=NTU, augmentation=None, copies=1, sample=(0, 1), in_shares=True):
     """One clip of (frames, people, joints, 3) in, and (copies, frames, people, joints, 3) out."""
-    preprocessor = Preprocessor(layout, recipe, augmentation)
-    batch = pad_batch([actor_poses(Sequence(poses, layout), preprocessor)] * copies, CPU).poses
-    generator = augmentation and torch.Generator().manual_seed(0)
-    return preprocessor(batch, [stream], generator, **extra)[0].permute(0, 2, 4, 3, 1).numpy()
+    values = np.asarray(values, np.float32)
+    if layout.dimensions == 3:
+        poses, space = Poses(values, values.any(axis=-1).astype(np.float32), layout, World()), "world"
+    else:
+        poses, space = Poses(values[..., :2], values[..., 2], layout, Picture(in_shares=in_shares)), "shares"
+    clips = pad_batch([whole_clip(poses, Adapter(layout, space, recipe))] * copies, CPU).clips
+    draw = Draw(augmentation and torch.Generator().manual_seed(0), *sample)
+    return Pipeline(layout, recipe, augmentation)(clips, [stream], draw)[0].numpy()
 
 
 def clock(frames):
@@ -48,15 +56,14 @@ def sampled(frames, sampling, count, augmentation=None, copies=1, **extra):
 
 
 def test_every_real_clip_matches_the_authors_preprocessing(ntu_store):
-    preprocessor = Preprocessor(NTU, paper("ntu60/shiftgcn"))
+    recipe = paper("ntu60/shiftgcn")
     rows = list(csv.DictReader((FOLDER / "shiftgcn-real-clips.csv").read_text().splitlines()))
-    clips = [actor_poses(ntu_store.sequence(ntu_store.names.index(row["clip"])), preprocessor) for row in rows]
-    (batch,) = preprocessor(pad_batch(clips, CPU).poses, ["joint"])
+    adapter = Adapter(NTU, "world", recipe)
+    takes = [whole_clip(ntu_store.poses(ntu_store.names.index(row["clip"])), adapter) for row in rows]
+    (batch,) = Pipeline(NTU, recipe)(pad_batch(takes, CPU).clips, ["joint"])
     assert len(rows) == len(ntu_store) == 279
     np.testing.assert_allclose(batch.abs().sum(dim=(1, 2, 3, 4)), [float(row["abs_sum"]) for row in rows], rtol=2e-5)
-    np.testing.assert_allclose(
-        batch[:, :, 299, 7, 0], [[float(r[f"last_{a}"]) for a in "xyz"] for r in rows], atol=2e-5
-    )
+    np.testing.assert_allclose(batch[:, 299, 0, 7], [[float(r[f"last_{a}"]) for a in "xyz"] for r in rows], atol=2e-5)
 
 
 def test_actors_are_chosen_by_motion_not_by_order_or_size():
@@ -110,7 +117,7 @@ def test_kinetics_orders_by_score_in_each_frame_and_only_agcn_flips_y():
 
 def test_pixels_are_not_mistaken_for_shares_of_the_image():
     with pytest.raises(InputError, match="--size"):
-        run(np.full((2, 1, 18, 3), 300.0), paper("kinetics/stgcn"), layout=get_layout("openpose18"))
+        run(np.full((2, 1, 18, 3), 300.0), paper("kinetics/stgcn"), layout=get_layout("openpose18"), in_shares=False)
 
 
 def test_ucla_fills_the_unit_cube_and_takes_even_frames():
@@ -138,6 +145,27 @@ def test_fixed_sampling():
     assert sampled(3, "pyskl", 4, sample=(2, 10)).tolist() == [[2, 0, 1, 2]]
 
 
+def test_a_window_is_interpolated_once_from_the_recorded_times():
+    recipe = Preprocessing(people=1, normalisation="none", sampling="window", frames=8, seconds=1)
+    times = np.cumsum(np.random.default_rng(0).uniform(0.01, 0.2, 40))
+    values = np.random.default_rng(1).normal(size=(40, 1, 25, 3)).astype(np.float32)
+    take = uncut(
+        Poses(values, np.ones((40, 1, 25), np.float32), NTU, World(), stamps=times), Adapter(NTU, "world", recipe)
+    )
+    cut = cut_window(take.times, 3.0, recipe)
+    clips = pad_batch([take._replace(points=take.points[cut.frames], times=cut.times)], CPU).clips
+    expected = np.interp(3 + np.arange(-7, 1) / 8, times, values[:, 0, 5, 1])
+    np.testing.assert_allclose(Pipeline(NTU, recipe)(clips, ["joint"])[0][0, :, 0, 5, 1], expected, atol=1e-5)
+
+
+def test_a_joint_at_the_origin_keeps_its_bones():
+    values = body(4)[:, None] - body(4)[:, None, NTU.root : NTU.root + 1]
+    recipe = Preprocessing(people=1, normalisation="none", sampling="pad", frames=4)
+    take = whole_clip(Poses(values, np.ones((4, 1, 25), np.float32), NTU, World()), Adapter(NTU, "world", recipe))
+    (bones,) = Pipeline(NTU, recipe)(pad_batch([take], CPU).clips, ["bone"])
+    np.testing.assert_allclose(bones[0], values - values[:, :, list(NTU.bone_parents)], atol=1e-6)
+
+
 def test_random_sampling_stays_in_order_and_in_its_bins():
     plain = Augmentation()
     for sampling in ("pyskl", "uniform"):
@@ -157,14 +185,7 @@ def test_streams():
         body(6)[:, None],
         Preprocessing(actors="order", people=1, normalisation="none", sampling="pad", frames=6),
     )
-    bones = (
-        poses
-        - poses[
-            :,
-            :,
-            NTU.bone_parents,
-        ]
-    )
+    bones = poses - poses[:, :, list(NTU.bone_parents)]
     motion = np.concatenate([np.diff(bones, axis=0), np.zeros_like(bones[:1])])
     np.testing.assert_allclose(
         run(poses, recipe, "bone+bone_motion")[0], np.concatenate([bones, motion], -1), atol=1e-6

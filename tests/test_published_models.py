@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from reference_weights import read_reference, reference_input, reference_weights, relative_error
 
-from skelgcn.models.keys import group_keys, load_foreign_weights
+from skelgcn.interop.keys import group_keys, load_foreign_weights
 from skelgcn.models.registry import create_model
 
 REFERENCES = [
@@ -23,7 +23,7 @@ def test_logits_loss_and_gradients_match_the_authors(name):
     layout = {"ntu": "ntu25", "kinetics": "openpose18"}[dataset]
     network = create_model(model, layout=layout, classes=reference["classes"]).double()
     weights = reference_weights(reference)
-    load_foreign_weights(network, weights)
+    load_foreign_weights(model, network, weights)
     x = reference_input(reference["input_shape"])
     assert sum(parameter.numel() for parameter in network.parameters()) == reference["parameters"]
 
@@ -40,7 +40,7 @@ def test_logits_loss_and_gradients_match_the_authors(name):
     assert loss.item() == pytest.approx(reference["train_loss"], rel=1e-5)
 
     parameters = dict(network.named_parameters())
-    for ours, theirs in group_keys(network, weights).items():
+    for ours, theirs in group_keys(model, weights).items():
         norms = [reference["weights"][key][3] for key in theirs]
         if norms[0] is None:
             assert ours not in parameters or parameters[ours].grad is None

@@ -18,7 +18,7 @@ def upgrade_spec(old: dict[str, Any], tensors: dict[str, Tensor]) -> dict[str, A
     benchmark = next((own for own in BENCHMARKS.values() if own.classes[: len(classes)] == classes), None)
     knows_pairs = benchmark is not None and bool(benchmark.pair_labels)
     everything = range(len(classes) * (preprocessing["people"] > 1))
-    has_no_rest = benchmark is not None and benchmark.name != "synthetic" and "idle" not in old["classes"]
+    has_no_rest = benchmark is not None and benchmark.clip_name is not None  # Recorded ones have no class for it.
     return {
         **{key: old[key] for key in ("model", "options", "layout", "streams", "classes")},
         "space": "world" if old["layout"]["dimensions"] == 3 else "shares",

@@ -101,7 +101,8 @@ def _class_names(count: int, benchmark: Benchmark, file: PathLike | None) -> lis
         for other in BENCHMARKS.values():
             if other.family == benchmark.family and other.class_count == count != benchmark.class_count:
                 raise InputError(
-                    f"it has {count} classes, and {benchmark.name} has {benchmark.class_count} classes. Pass --dataset {other.name}, or --classes."
+                    f"it has {count} classes, and {benchmark.name} has {benchmark.class_count} classes. "
+                    f"Pass --dataset {other.name}, or --classes."
                 )
         return benchmark.classes if count == benchmark.class_count else numbered_classes(count)
     with blame(file, "UTF-8 text"):
