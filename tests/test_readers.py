@@ -15,7 +15,8 @@ from hypothesis.extra.numpy import arrays
 from samples import body, keypoint_table, kinetics_text, skeleton_text, write
 
 from skelgcn import InputError, ReadOptions
-from skelgcn.data.readers.formats import find_clips
+from skelgcn.data.reading import find_items
+from skelgcn.formats.benchmarks import BENCHMARKS
 
 VALUES = st.floats(0.0625, 8, width=32)
 POSES = body(3)
@@ -23,7 +24,7 @@ FLAT = np.abs(body(3, joints=18))
 
 
 def read(path, **options):
-    return [task.read() for task in find_clips(path, ReadOptions(**options))]
+    return [content for item in find_items(path, ReadOptions(**options)) for content in item.read()]
 
 
 def saved(save, *arguments, **named):
@@ -71,9 +72,13 @@ def read_sample(folder, name, content=None):
 )
 def test_ntu_reads_back(tmp_path, frames):
     (clip,) = read(write(tmp_path / "S002C003P004R001A060.skeleton", skeleton_text(frames)))
-    assert (clip.label, clip.person, len(clip.sequence)) == (59, "P004", len(frames))
+    assert (clip.spans[0].label, clip.performer, len(clip.poses)) == (
+        BENCHMARKS["ntu60"].classes[59],
+        "P004",
+        len(frames),
+    )
     identities = set()
-    for poses, tracks, bodies in zip(clip.sequence.poses, clip.sequence.tracks, frames, strict=True):
+    for poses, tracks, bodies in zip(clip.poses.coordinates, clip.poses.tracks, frames, strict=True):
         assert poses[: len(bodies)].tolist() == [pose.tolist() for pose in bodies.values()]
         assert not poses[len(bodies) :].any()
         identities |= set(zip(tracks.tolist(), bodies, strict=False))
@@ -83,7 +88,8 @@ def test_ntu_reads_back(tmp_path, frames):
 @given(arrays(np.float32, st.tuples(st.integers(1, 4), st.integers(1, 5), st.just(18), st.just(3)), elements=VALUES))
 def test_kinetics_reads_back_from_frame_one(tmp_path, poses):
     (clip,) = read(write(tmp_path / "clip.json", kinetics_text(poses, 7)))
-    assert (clip.label, clip.sequence.poses[1:].tolist()) == (7, poses.tolist())
+    assert clip.spans[0].label == "class 7"
+    assert clip.poses.points()[1:, ..., [0, 1, 3]].tolist() == poses.tolist()
 
 
 @given(
@@ -97,7 +103,7 @@ def test_arrays_tables_and_pickles_read_back(tmp_path, poses, protocol):
         "annotations.pkl": annotation_pickle(poses[:, None], protocol),
     }
     for name, content in contents.items():
-        assert read_sample(tmp_path, name, content)[0].sequence.poses[:, 0].tolist() == poses.tolist()
+        assert read_sample(tmp_path, name, content)[0].poses.coordinates[:, 0].tolist() == poses.tolist()
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -109,13 +115,13 @@ def test_damage_gives_a_named_error_or_a_sound_clip(tmp_path, name, place, junk,
     except InputError as error:
         assert str(tmp_path) in str(error)
     else:
-        assert all(np.isfinite(clip.sequence.poses).all() and len(clip.sequence) < 10**6 for clip in clips)
+        assert all(np.isfinite(clip.poses.coordinates).all() and len(clip.poses) < 10**6 for clip in clips)
 
 
 @pytest.mark.parametrize("name", [name for name in SAMPLES if not name.endswith(".csv")])
 @given(share=st.floats(0, 0.99))
 def test_a_cut_off_file_is_never_a_clip(tmp_path, name, share):
-    assert not read_sample(tmp_path, name)[0].sequence.is_empty
+    assert not read_sample(tmp_path, name)[0].poses.is_empty
     with pytest.raises(InputError, match=name):
         read_sample(tmp_path, name, SAMPLES[name][: int(share * len(SAMPLES[name]))])
 
@@ -155,24 +161,29 @@ def test_text_files_as_people_save_them(tmp_path, name, change):
     (clean,), (changed,) = (
         read_sample(tmp_path, name, c) for c in (None, AS_PEOPLE_SAVE[change](SAMPLES[name].decode()))
     )
-    np.testing.assert_array_equal(changed.sequence.poses, clean.sequence.poses)
+    np.testing.assert_array_equal(changed.poses.coordinates, clean.poses.coordinates)
 
 
 @pytest.mark.parametrize(
-    "change", [*AS_SPREADSHEETS_SAVE.values(), lambda text: text.replace(",", ";").replace(".", ",")]
+    "change",
+    [
+        *AS_SPREADSHEETS_SAVE.values(),
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: text.replace("\n", "\n" + ",m" * 75 + "\n", 1),
+    ],
 )
 def test_keypoint_tables_as_spreadsheets_save_them(tmp_path, change):
     (clip,) = read_sample(tmp_path, "own.csv", change(SAMPLES["own.csv"].decode()))
-    np.testing.assert_array_equal(clip.sequence.poses[:, 0], POSES)
+    np.testing.assert_array_equal(clip.poses.coordinates[:, 0], POSES)
 
 
 def test_tables_take_people_gaps_and_scores(tmp_path):
     layout = write(tmp_path / "stick.yaml", "joints: {top: null, foot: top}")
     text = "Frame,Person,Top X,Top Y,Top Score,foot.x,foot.y,foot.score\n5,ann,1,2,.5,,,\n7,bo,3,4,1,5,6,0\n"
-    sequence = read(write(tmp_path / "clip.csv", text), layout=str(layout), size=(10, 20))[0].sequence
-    assert sequence.layout.dimensions == 2
-    assert np.argwhere(sequence.poses.any(axis=-1)).tolist() == [[0, 0, 0], [2, 1, 0]]
-    np.testing.assert_allclose(sequence.poses[2, 1, 0], [0.3, 0.2, 1])
+    poses = read(write(tmp_path / "clip.csv", text), layout=str(layout), size=(10, 20))[0].poses
+    assert (poses.space.size, poses.everyone()) == ((10, 20), ["ann", "bo"])
+    assert np.argwhere(poses.confidence).tolist() == [[0, 0, 0], [2, 1, 0]]
+    assert (poses.coordinates[2, 1, 0].tolist(), poses.confidence[0, 0, 0]) == ([3, 4], 0.5)
 
 
 @pytest.mark.parametrize(
@@ -200,9 +211,11 @@ def test_openpose_people_keep_their_slots_when_listed_in_another_order(tmp_path)
     for frame, people in {0: (left, right), 1: (right, left), 3: (right,)}.items():
         write(tmp_path / "clip" / f"video_{frame:012}_keypoints.json", openpose_text(*people))
     (clip,) = read(tmp_path / "clip")
-    assert clip.sequence.layout.name == "openpose18"
+    assert clip.poses.layout.name == "openpose18"
     np.testing.assert_allclose(
-        clip.sequence.poses, [[left, right], [left, right], [0 * left] * 2, [0 * left, right]], rtol=1e-6
+        clip.poses.points()[..., [0, 1, 3]],
+        [[left, right], [left, right], [0 * left] * 2, [0 * left, right]],
+        rtol=1e-6,
     )
 
 
@@ -223,12 +236,63 @@ def huge_header():
     ],
 )
 def test_a_claim_of_two_billion_is_refused_in_little_memory(tmp_path, name, content):
+    options = {"layout": "ntu25"} if "own" in name else {}
+    assert peak_memory(refusal("limit", write(tmp_path / name, content), **options)) < 5_000_000
+
+
+def peak_memory(work):
     tracemalloc.start()
-    with pytest.raises(InputError, match="limit"):
-        read_sample(tmp_path, name, content)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 5_000_000
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def refusal(cause, *arguments, **options):
+    def work():
+        with pytest.raises(InputError, match=cause):
+            read(*arguments, **options)
+
+    return work
+
+
+def zipped_table(path, rows, extra=""):
+    header = keypoint_table(POSES, "ntu25").partition("\n")[0].removeprefix("frame,")
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a/clip.csv", f"{extra}{header}\n" + ("1," * (74 + bool(extra)) + "1\n") * rows)
+    return path
+
+
+def test_a_zipped_table_takes_memory_in_proportion_to_its_numbers(tmp_path):
+    small, large = (zipped_table(tmp_path / f"{rows}.zip", rows) for rows in (4000, 16_000))
+    peaks = [peak_memory(lambda path=path: read(path, layout="ntu25")) for path in (small, small, large)]
+    assert peaks[2] - peaks[1] < 2 * 12_000 * 75 * 4
+
+
+@pytest.mark.parametrize("extra", ["", "person,"])
+def test_a_table_over_the_limit_is_refused_before_its_numbers_are_kept(tmp_path, monkeypatch, extra):
+    for module in ("skeleton.poses", "formats.readers.table"):
+        monkeypatch.setattr(f"skelgcn.{module}.MAX_FRAMES", 20_000)
+    monkeypatch.setattr("skelgcn.formats.readers.table._CHUNK_CELLS", 5000)
+    path = zipped_table(tmp_path / "long.zip", 25_000, extra)
+    assert peak_memory(refusal("frames is outside the limit", path, layout="ntu25")) < 25_000 * 75 * 4 / 2
+
+
+@pytest.mark.parametrize("name", ["own.csv", "kinetics.json"])
+def test_a_stray_frame_number_does_not_claim_a_million_frames(tmp_path, name):
+    content = SAMPLES[name].replace(b"\n2,", b"\n999999,").replace(b'"frame_index": 3', b'"frame_index": 999999')
+    options = {"layout": "ntu25"} if "own" in name else {}
+    assert peak_memory(refusal("only 3 of those", write(tmp_path / name, content), **options)) < 5_000_000
+
+
+def test_nested_yaml_aliases_are_refused_before_they_are_written_out(tmp_path):
+    nested = "x"
+    for depth in range(12):
+        nested = f"[&a{depth} {nested}" + f", *a{depth}" * 8 + "]"
+    layout = write(tmp_path / "layout.yaml", f"name: {nested}\njoints: {{a: null, b: a}}")
+    clip = write(tmp_path / "own.npy", SAMPLES["own.npy"])
+    assert peak_memory(refusal(r"layout\.yaml: with its aliases", clip, layout=str(layout))) < 5_000_000
 
 
 def test_a_zip_that_unpacks_past_the_limit_is_refused(tmp_path):

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-from samples import write
+from samples import untrained, write
 
-from skelgcn import InputError
+from skelgcn import InputError, ReadOptions
+from skelgcn.formats.keypoints import from_array
 from skelgcn.skeleton.adjacency import directed_graph, hop_distances, partition
-from skelgcn.skeleton.convert import convert
+from skelgcn.skeleton.convert import conversion_matrix
 from skelgcn.skeleton.layout import Layout, get_layout, layout_names
-from skelgcn.skeleton.sequence import Sequence, resample
+from skelgcn.skeleton.poses import without_unusable
+from skelgcn.skeleton.space import to_y_up
 
 
 def test_the_released_partition_has_the_published_edges():
@@ -35,28 +37,27 @@ def test_layouts_are_symmetric_trees_that_survive_saving(name):
 
 def test_mediapipe_becomes_kinect_by_name():
     poses = np.random.default_rng(0).uniform(1, 2, (33, 3)).astype(np.float32)
-    poses[27] = 0
-    kinect = convert(poses, get_layout("mediapipe33"), get_layout("ntu25"))
+    kinect = conversion_matrix(get_layout("mediapipe33"), get_layout("ntu25")) @ poses
     np.testing.assert_allclose(kinect[1], poses[[11, 12, 23, 24]].mean(axis=0), rtol=1e-6)
     np.testing.assert_allclose(kinect[2], kinect[20] + (poses[[7, 8]].mean(axis=0) - kinect[20]) / 3, rtol=1e-6)
     np.testing.assert_allclose(kinect[11], poses[[16, 18, 20]].mean(axis=0), rtol=1e-6)
     assert kinect[[4, 19, 22]].tolist() == poses[[11, 32, 21]].tolist()
-    assert not kinect[14].any()
 
 
 def test_coco_gains_a_neck_unless_a_shoulder_is_missing():
     poses = np.random.default_rng(0).uniform(1, 2, (2, 17, 3)).astype(np.float32)
     poses[1, 5] = 0
-    converted = convert(poses, get_layout("coco17"), get_layout("openpose18"))
-    np.testing.assert_allclose(converted[0, 1], poses[0, 5:7].mean(axis=0))
+    read = from_array(poses, get_layout("coco17"), ReadOptions()).poses
+    converted = untrained(layout="openpose18").spec.adapter.actors(read).points[:, 0]
+    np.testing.assert_allclose(converted[0, 1, :2], poses[0, 5:7, :2].mean(axis=0), rtol=1e-6)
     assert not converted[1, 1].any()
-    assert converted[0, 2].tolist() == poses[0, 6].tolist()
+    assert converted[0, 2, :3].tolist() == poses[0, 6].tolist()
 
 
 @pytest.mark.parametrize(("source", "target"), [("coco17", "ntu25"), ("body25", "ntu25"), ("ucla20", "ntu25")])
 def test_an_unsound_conversion_names_both_layouts(source, target):
     with pytest.raises(InputError, match=f"{source}.*{target}"):
-        convert(np.ones((len(get_layout(source)), 3)), get_layout(source), get_layout(target))
+        conversion_matrix(get_layout(source), get_layout(target))
 
 
 @pytest.mark.parametrize(
@@ -76,10 +77,17 @@ def test_a_bad_layout_names_its_file_and_fault(tmp_path, text, cause):
         get_layout(write(tmp_path / "paw.yaml", text))
 
 
-def test_nan_is_a_missing_joint_and_is_never_blended():
-    poses = np.ones((2, 1, 17, 3), np.float32) * [[[[1]]], [[[3]]]]
-    poses[1, 0, 4, 2] = np.nan
-    sequence = Sequence(poses, get_layout("portable17"))
-    between = resample(np.array([0, 1]), sequence.poses, np.array([0.25, 0.75]))
-    assert between[:, 0, 0, 0].tolist() == [1.5, 2.5]
-    assert between[:, 0, 4, 0].tolist() == [1, 0]
+def test_a_joint_that_is_nan_absurdly_far_or_scored_zero_is_missing():
+    coordinates, confidence = without_unusable(
+        np.array([[1, 2, np.nan], [np.inf, 1, 1], [1, 1e12, 1], [4, 5, 6], [7, 8, 9], [1, 2, 3]]),
+        np.array([1, 1, 1, 0, np.nan, 0.5]),
+    )
+    assert coordinates.tolist() == [[0, 0, 0]] * 5 + [[1, 2, 3]]
+    assert confidence.tolist() == [0] * 5 + [0.5]
+
+
+@pytest.mark.parametrize("up", ["x", "-x", "y", "-y", "z", "-z"])
+def test_any_axis_is_turned_upwards_without_mirroring(up):
+    upwards = np.eye(3)["xyz".index(up[-1])] * (-1 if "-" in up else 1)
+    assert (upwards @ to_y_up(up)).tolist() == [0, 1, 0]
+    assert np.linalg.det(to_y_up(up)) == 1

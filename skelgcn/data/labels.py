@@ -19,8 +19,11 @@ _UNIT = "(time|timestamp)?(in)?(s|secs?|seconds|ssmsec|hhmmss(ms)?|ms|msec|milli
 _BEGINS, _ENDS = "(start|begin|from|onset|first)", "(end|stop|to|offset|until|last)"
 # The first pattern of a role that matches a column wins.
 _COLUMNS = {
-    "file": ("file(name|path)?|path|clip|video(file|name|id|path)?|recording|mediafile(name|path)?", "name|observationid"),
-    "label": ("label|class|action|behaviou?r|activity|annotation|exercise|gesture", "(class|label|action)name|category"),
+    "file": ("(media)?file(name|path)?|path|clip|video(file|name|id|path)?|recording", "name|observationid"),
+    "label": (
+        "label|class|action|behaviou?r|activity|annotation|exercise|gesture",
+        "(class|label|action)name|category",
+    ),
     "person": ("person|subject|participant|performer|(person|subject)id",),
     "track": ("track(id)?|identity",),
     "split": ("split|side|subset|set",),
@@ -29,7 +32,7 @@ _COLUMNS = {
     "duration": ("(duration|length)" + _UNIT,),
     "moment": ("time(s|stamp)?",),
     "status": ("status|behaviou?rtype",),
-}  # fmt: skip
+}
 _NOBODY = ("no focal subject",)
 
 
@@ -56,13 +59,19 @@ class LabelTable(NamedTuple):
     """In order, if they are numbered."""
 
 
+class _Header(NamedTuple):
+    first_row: int
+    headings: list[str]
+    roles: dict[str, int]
+
+
 def read_labels(path: Path, names: list[str]) -> LabelTable:
     index = NameIndex(names)
     by_clip: list[list[Label]] = [[] for _ in names]
     with blame(path, "a table of labels"), path.open("rb") as file:
         table = Table(file)
-        listed = _as_toolbox_list(table)
-        rows = list(_rows(table)) if listed is None else listed
+        header = _named_header(table) or _implied_header(table, index)
+        rows = list(_rows(table, header)) if header else _toolbox_list(table)
         strangers: dict[str, int] = {}
         for clip, label in rows:
             # A table with no column of files is of the only recording, or of the one that it is named after.
@@ -81,8 +90,8 @@ def read_labels(path: Path, names: list[str]) -> LabelTable:
         if any(sided) and (blank := [own[0].line for own in by_clip if own and not any(row.side for row in own)]):
             lines = ", ".join(map(str, sorted(blank)[:10]))
             raise InputError(f"the split is blank on line {lines}. Write train, val or test there.")
-    if listed and all(label.name.startswith("class ") for _, label in listed):
-        return LabelTable(by_clip, numbered_classes(max(int(label.name.split()[1]) for _, label in listed) + 1))
+    if not header and all(re.fullmatch(r"class \d+", label.name) for _, label in rows):
+        return LabelTable(by_clip, numbered_classes(max(int(label.name.split()[1]) for _, label in rows) + 1))
     return LabelTable(by_clip, None)
 
 
@@ -107,11 +116,11 @@ def _add(known: list[Label], label: Label, clip: str | None) -> None:
     known.append(label)
 
 
-def _as_toolbox_list(table: Table) -> list[tuple[str | None, Label]] | None:
+def _toolbox_list(table: Table) -> list[tuple[str | None, Label]]:
     """Lines of PATH LABEL, with no header, as pyskl and mmaction2 list their videos."""
     pattern = re.compile(r"(.+[./\\].*?)\s+(\S+)|(\S+)\s+(\d{1,5})")
-    if not all(pattern.fullmatch(" ".join(row.cells)) for row in table.top):
-        return None
+    if not table.top or not all(pattern.fullmatch(" ".join(row.cells)) for row in table.top):
+        raise InputError("it needs a header with the columns 'file' and 'label', and for time ranges 'start' and 'end'")
     listed: list[tuple[str | None, Label]] = []
     for line, cells in table.rows():
         if not (found := pattern.fullmatch(" ".join(cells).strip())):
@@ -122,7 +131,7 @@ def _as_toolbox_list(table: Table) -> list[tuple[str | None, Label]] | None:
     return listed
 
 
-def _header(table: Table) -> tuple[int, dict[str, int]]:
+def _named_header(table: Table) -> _Header | None:
     """The row that names the most columns, so that a title does no harm."""
     candidates = []
     for position, (line, cells) in enumerate(table.top):
@@ -138,20 +147,31 @@ def _header(table: Table) -> tuple[int, dict[str, int]]:
         if "label" not in roles and "start" in roles and len(spare) == 1:
             roles["label"] = spare[0]
         if "label" in roles and {"file", "start", "moment"} & roles.keys():
-            candidates.append((position, roles))
-    if not candidates:
-        raise InputError("it needs a header with the columns 'file' and 'label', and for time ranges 'start' and 'end'")
-    return max(candidates, key=lambda candidate: len(candidate[1]))
+            candidates.append(_Header(position + 1, cells, roles))
+    return max(candidates, key=lambda header: len(header.roles), default=None)
 
 
-def _rows(table: Table) -> Iterator[tuple[str | None, Label]]:
-    position, roles = _header(table)
-    headings = table.top[position].cells
+def _implied_header(table: Table, index: NameIndex) -> _Header | None:
+    """Ranges with no header, as ELAN and Audacity export them. ELAN may give each time in up to three forms."""
+    line, cells = table.top[0] if table.top else (0, [])
+    times = [i for i, cell in enumerate(cells) if re.fullmatch(r"[\d:]+([.,]\d*)?", cell)]
+    words = [i for i, cell in enumerate(cells) if cell and i not in times]
+    files = [i for i in words if index.find(cells[i], line) is not None or re.search(r"\.\w{3,4}$", cells[i])]
+    labels = [i for i in words if i not in files]
+    forms = {2: 1, 3: 1, 4: 2, 6: 2, 9: 3}.get(len(times))  # With or without a duration.
+    if not forms or not labels:
+        return None
+    roles = {"start": times[0], "end": times[forms], "label": labels[-1]}
+    return _Header(0, [""] * len(cells), roles | ({"file": files[0]} if files else {}))
+
+
+def _rows(table: Table, header: _Header) -> Iterator[tuple[str | None, Label]]:
+    first_row, headings, roles = header
     if ("start" in roles) != bool({"end", "duration"} & roles.keys()) and {"start", "end"} & roles.keys():
-        raise InputError(f"line {table.top[position].line}: time ranges need both a 'start' and an 'end' column")
+        raise InputError(f"line {table.top[first_row - 1].line}: time ranges need both a 'start' and an 'end' column")
     are_events = "start" not in roles and {"moment", "status"} <= roles.keys()
     begun: dict[tuple[str | None, str, str], Label] = {}
-    for row in table.rows(position + 1):
+    for row in table.rows(first_row):
         if any(map(str.strip, row.cells[len(headings) :])):
             raise InputError(
                 f"line {row.line} has more cells than the header. Put text with commas in quotation marks."

@@ -23,7 +23,6 @@ from skelgcn.files import PathLike, as_list
 from skelgcn.formats.benchmarks import BENCHMARKS
 from skelgcn.formats.listing import GIVEN_SPLIT, Content, Item, Listing, Span
 from skelgcn.formats.options import ReadOptions
-from skelgcn.formats.text import name_key
 from skelgcn.outputs import protect_inputs
 from skelgcn.skeleton.space import Normalised
 
@@ -61,8 +60,7 @@ def prepare(
     origins = [str(path.resolve()) for path in paths]
     protect_inputs([out], paths)
     with claim_store(out):
-        before = Store(out) if is_store(out) and not overwrite else None
-        if before is not None and not (before.filmed and before.sources == origins):
+        if is_store(out) and not overwrite:
             raise InputError(f"{out} already exists. Choose another name, or pass --overwrite.")
         listing = list_dataset(paths, options)
         tasks, classes = _tasks(listing, options)
@@ -76,8 +74,6 @@ def prepare(
                 benchmark = BENCHMARKS[listing.benchmark].narrowed(max(map(classes.index, draft.writer.labels)))
                 dataset, classes = benchmark.name, benchmark.classes
             draft.manifest = draft.writer.manifest(dataset, classes, origins)
-            if before is not None:
-                _check_nothing_is_lost(before, draft.writer, out)
     return Prepared(Store(out), skipped)
 
 
@@ -100,19 +96,8 @@ def report(prepared: Prepared, limit: int | None = None) -> None:
     for name, reason in skipped[:limit]:
         log.warning("Skipped %s: %s", name, reason)
     classes = len(set(store.labels.tolist()))
-    log.info("Kept %d %s clips of %d classes, and skipped %d.", len(store), store.dataset, classes, len(skipped))
-
-
-def _check_nothing_is_lost(before: Store, writer: StoreWriter, out: Path) -> None:
-    """A folder of videos may be prepared again unasked, as long as that only adds to its store."""
-    now = writer.contents()
-    for index, name in enumerate(before.names):
-        labels = [name_key(before.classes[label]) for label in before.labels[before.spans_of(index)]]
-        checksum, new_labels = now.get(name, (None, None))
-        if new_labels != labels or (before.version > 1 and checksum != before.checksums[index]):
-            raise InputError(
-                f"{out} holds {name}, which would now be lost or changed. Pass --overwrite, or choose another name."
-            )
+    known = f"{store.dataset} " if store.benchmark else ""
+    log.info("Kept %d %sclips of %d classes, and skipped %d.", len(store), known, classes, len(skipped))
 
 
 def _tasks(listing: Listing, options: ReadOptions) -> tuple[Iterator[_Task], list[str] | None]:

@@ -10,6 +10,8 @@ from skelgcn.skeleton.layout import Layout
 from skelgcn.skeleton.poses import Poses, without_unusable
 from skelgcn.skeleton.space import Space, World, space_from_dict, space_to_dict
 
+_RECORDS_AT_ONCE = 10_000
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -49,12 +51,17 @@ class Kind:
         place = poses.present.nonzero()
         records = np.zeros(len(place[0]), self.record)
         records["frame"], records["slot"] = place
-        for field, source in (("pose", poses), ("world", poses.world)):
-            if source is not None:
-                records[field] = source.coordinates[place]
-                records[field][source.confidence[place] == 0] = np.nan
-        if self.scored:
-            records["confidence"] = poses.confidence[place]
+        for start in range(0, len(records), _RECORDS_AT_ONCE):
+            part, own = (
+                records[start : start + _RECORDS_AT_ONCE],
+                tuple(p[start : start + _RECORDS_AT_ONCE] for p in place),
+            )
+            for field, source in (("pose", poses), ("world", poses.world)):
+                if source is not None:
+                    part[field] = source.coordinates[own]
+                    part[field][source.confidence[own] == 0] = np.nan
+            if self.scored:
+                part["confidence"] = poses.confidence[own]
         if poses.tracks is not None and poses.tracks.dtype.kind == "U":
             names, records["track"] = np.unique(poses.tracks[place], return_inverse=True)
             return records, names.tolist()

@@ -11,6 +11,7 @@ from skelgcn.formats.text import name_key
 from skelgcn.skeleton.poses import Identity, Poses
 
 _OVERRUN_SECONDS = 0.5  # People round an end upwards.
+_SHARED_FRAMES = 2  # Ranges that include their last frame meet in it.
 
 
 class LabelError(InputError):
@@ -49,13 +50,18 @@ def place_labels(labels: list[Label], poses: Poses, table: str, clip: str) -> tu
         )
     placed.sort(key=lambda pair: pair[1].start or 0)
     for track in {span.track for _, span in placed}:
-        own = [(label, span) for label, span in placed if span.track in (track, None) and span.start is not None]
-        for (above, first), (label, second) in pairwise(own):
-            if (second.start or 0) < (first.end or 0) - 1e-6:
+        own = [i for i, (_, span) in enumerate(placed) if span.track in (track, None) and span.start is not None]
+        for earlier, later in pairwise(own):
+            (above, first), (label, second) = placed[earlier], placed[later]
+            if (shared := (first.end or 0) - (second.start or 0)) <= 1e-6:
+                continue
+            shortest = min((span.end or 0) - (span.start or 0) for span in (first, second))
+            if shared > min(_SHARED_FRAMES / poses.fps + 1e-6, shortest / 2):
                 raise LabelError(
-                    f"{table}: line {label.line}: '{label.name}' overlaps '{above.name}' of line {above.line} in {clip}. "
-                    "A person has one action at a time."
+                    f"{table}: line {label.line}: '{label.name}' overlaps '{above.name}' of line {above.line} "
+                    f"in {clip}. A person has one action at a time."
                 )
+            placed[earlier] = above, first._replace(end=second.start)
     return tuple(span for _, span in placed), " + ".join(sorted({name_key(n): n for n in performers}.values()))
 
 

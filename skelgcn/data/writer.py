@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+import numpy as np
 import orjson
 
 from skelgcn.data.recording import Recording
@@ -26,7 +27,8 @@ class Packed(NamedTuple):
 
     name: str
     kind: Kind
-    content: bytes
+    stamps: bytes
+    records: np.ndarray
     numbers: dict[str, float]
     track_names: list[str]
     spans: tuple[Span, ...]
@@ -38,14 +40,15 @@ class Packed(NamedTuple):
 def pack(recording: Recording) -> Packed:
     poses, kind = recording.poses, Kind.of(recording.poses)
     records, track_names = kind.encode(poses)
-    content = (b"" if poses.stamps is None else poses.stamps.astype("<f8").tobytes()) + records.tobytes()
+    stamps, content = b"" if poses.stamps is None else poses.stamps.astype("<f8").tobytes(), records.view(np.uint8)
     numbers = {"frames": len(poses), "bodies": int(records["slot"].max()) + 1, "records": len(records)}
     about = (recording.spans, recording.fingerprint, recording.performer, dict(recording.sides))
     return Packed(
         recording.name,
         kind,
+        stamps,
         content,
-        numbers | {"fps": poses.fps, "checksum": zlib.crc32(content)},
+        numbers | {"fps": poses.fps, "checksum": zlib.crc32(content.data, zlib.crc32(stamps))},
         track_names,
         *about,
     )
@@ -103,17 +106,7 @@ class StoreWriter:
             self._splits[split][side].append(index)
         self._track_names |= {str(index): recording.track_names} if recording.track_names else {}
         self._fingerprints += recording.fingerprint
-        self._poses.write(recording.content)
-
-    def contents(self) -> dict[str, tuple[int, list[str]]]:
-        """Each recording's checksum and labels, by name."""
-        found: dict[str, tuple[int, list[str]]] = {
-            name: (checksum, []) for name, checksum in zip(self.names, self._numbers["checksum"], strict=True)
-        }
-        labels = list(map(name_key, self.labels))
-        for index, label in zip(*self._spans.values(), strict=True):
-            found[self.names[index]][1].append(labels[label])
-        return found
+        self._poses.writelines([recording.stamps, recording.records.data])
 
     def manifest(self, dataset: str, classes: list[str] | None, sources: list[str]) -> bytes:
         """Classes that are not among those given follow them, in the order of their names."""

@@ -12,6 +12,7 @@ from skelgcn.skeleton.poses import USUAL_FPS, check_size
 _UNITS = {"(ms|msec|millis|milliseconds)": 1e-3, "(us|microseconds)": 1e-6, "ns": 1e-9, "(s|secs?|seconds?)": 1.0}
 # The step between frames that gives each unit away. Between them, one camera rate could be in either of two units.
 _USUAL_STEPS = {1.0: (0, 0.999), 1e-3: (4, 2000), 1e-6: (4000, 100_001), 1e-9: (4e6, 2e9)}
+_LONGEST_GAP = 50_000
 _LONGEST_RUN_SECONDS = 1e6  # A clock past this counts from a date, and is set back to zero.
 
 
@@ -47,15 +48,14 @@ def read_clock(
         assert times is not None
         frames = np.unique(times, return_inverse=True)[1]
     count = int(frames.max()) + 1
-    check_size(count)
+    check_gaps(len(frames), count)
     if times is None or fps or count == 1:
         rate = fps or USUAL_FPS
         return Clock(frames, rate / stride, (first + stride * np.arange(count)) / rate if first > 1 else None)
     listed, rows = np.unique(frames, return_index=True)
     if (backwards := np.diff(times[rows]) < 0).any() or times[rows[0]] == times[rows[-1]]:
-        raise InputError(
-            f"line {lines[rows[1:][backwards.argmax()]]}: '{heading}' does not rise with the frames. Correct it, or pass --fps."
-        )
+        line = lines[rows[1:][backwards.argmax()]]
+        raise InputError(f"line {line}: '{heading}' does not rise with the frames. Correct it, or pass --fps.")
     # A clock that is coarser than the frames repeats itself.
     stated, places = np.unique(times[rows], return_index=True)
     step = (stated[-1] - stated[0]) / (listed[places[-1]] - listed[0])
@@ -66,6 +66,16 @@ def read_clock(
     stamps -= stamps[0] if stamps[0] > _LONGEST_RUN_SECONDS else 0
     rate = (count - 1) / (stamps[-1] - stamps[0])
     return Clock(frames, rate, None if np.allclose(stamps, np.arange(count) / rate, rtol=0, atol=1e-6) else stamps)
+
+
+def check_gaps(listed: int, frames: int) -> None:
+    """A few bytes can claim a million empty frames, each of which would take memory."""
+    check_size(frames)
+    if frames > max(100 * listed, _LONGEST_GAP):
+        raise InputError(
+            f"its frame numbers span {frames:,} frames, and only {listed:,} of those are in it. "
+            "Correct the numbers, or divide the recording."
+        )
 
 
 def _unit(heading: str, step: float) -> float:

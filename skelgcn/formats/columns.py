@@ -17,7 +17,11 @@ from skelgcn.skeleton.layout import Layout
 
 X, Y, Z, SCORE = range(4)
 
-_SCORES = ("visibility", "visible", "vis", "v", "score", "confidence", "conf", "c", "likelihood", "probability", "prob", "p", "s")  # fmt: skip
+_SCORES = (
+    *("visibility", "visible", "vis", "v"),
+    *("score", "s", "confidence", "conf", "c"),
+    *("likelihood", "probability", "prob", "p"),
+)
 _AXES = {"x": X, "y": Y, "z": Z} | dict.fromkeys(_SCORES, SCORE)
 _FILLER = re.compile(
     "poselandmark|landmarks?|keypoints?|joint|point|position|coordinate|coord|normali[sz]ed|norm|pixels?|image|world"
@@ -25,16 +29,25 @@ _FILLER = re.compile(
 )
 _UNIT = re.compile(r"[(\[]\s*(px|pixels?|m|mm|cm)\s*[)\]]\s*$")
 _SPELLINGS = {"left": ("left", "l"), "right": ("right", "r"), "centre": ("centre", "center")}
+_LABEL = "label|class|action|activity|behaviou?r|pose|exercise|gesture"
 # The first pattern of a role that matches a column wins.
 _ROLES = {
     "frame": ("(frame|frm)s?(number|num|no|nr|idx|id|index|count)?",),
-    "time": ("(frame|elapsed|relative|video)?(timestamp|time|t|datetime)?(in)?(seconds?|secs?|s|milliseconds|millis|msec|ms|us|ns)?",),
+    "time": (
+        "(frame|elapsed|relative|video)?(timestamp|time|t|datetime)?(in)?"
+        "(seconds?|secs?|s|milliseconds|millis|msec|ms|us|ns)?",
+    ),
     "rate": ("fps|framerate|framespersecond",),
-    "track": ("(track|tracker|tracking|person|individual|animal|instance|body|player|pose)(id|idx|index|number)", "track|person|individual|animal|identity|id"),
-    "label": ("(class|label|action|activity|behaviou?r|pose|exercise|gesture)name", "label|class|action|activity|behaviou?r|pose|exercise|gesture|category|target", "(class|label|action)(no|id|idx|index)"),
-    "recording": ("(video|vid|clip|sequence|seq|recording|take|trial|sample|file|image|img)(id|name|path|file|number)?",),
+    "track": (
+        "(track|tracker|tracking|person|individual|animal|instance|body|player|pose)(id|idx|index|number)",
+        "track|person|individual|animal|identity|id",
+    ),
+    "label": (f"({_LABEL})name", f"{_LABEL}|category|target", "(class|label|action)(no|id|idx|index)"),
+    "recording": (
+        "(video|vid|clip|sequence|seq|recording|take|trial|sample|file|image|img)(id|name|path|file|number)?",
+    ),
     "performer": ("(subject|participant|performer)(id|name)?",),
-}  # fmt: skip
+}
 _HOLISTIC_JOINTS = (75, 501, 543, 553)  # MediaPipe's pose, followed by the hands, the face or both.
 _JOINT_ROLE = "(landmark|keypoint|joint|bodypart|node|point|marker|part|kp|lm)(name|id|idx|index|number|no)?"
 
@@ -181,6 +194,8 @@ def _named(
     else:
         return None
     columns.roles |= _roles(headings, taken | set(columns.roles.values()))
+    if {"frame", "time"} & columns.roles.keys() and top[first_row:]:  # A row of units has no digit.
+        columns.first_row += not re.search(r"\d", "".join(top[first_row].cells))
     return columns
 
 
@@ -200,10 +215,8 @@ def _check_whole(columns: Columns, layout: Layout, taken: set[int]) -> None:
     axes = {slot.axis for slot in columns.values} - {SCORE} | {X, Y}
     for slot, axis in product(columns.values, sorted(axes)):
         if slot._replace(axis=axis) not in columns.values:
-            joint = layout.joints[slot.joint or 0]
-            raise InputError(
-                f"it needs more columns, such as {joint}_{'xyz'[axis]}, beside '{columns.headings[columns.values[slot]]}'"
-            )
+            joint, heading = layout.joints[slot.joint or 0], columns.headings[columns.values[slot]]
+            raise InputError(f"it needs more columns, such as {joint}_{'xyz'[axis]}, beside '{heading}'")
     matched = {slot.joint for slot in columns.values}
     others = [h for index, h in enumerate(columns.headings) if index not in taken and re.fullmatch(r"\D+([\W_]x|X)", h)]
     if len(matched) < len(layout) and len(others) > len(matched):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skelgcn.formats.clock import check_gaps
 from skelgcn.formats.keypoints import from_array
 from skelgcn.formats.listing import Content
 from skelgcn.formats.options import ReadOptions
@@ -17,7 +18,7 @@ _OWN_SLOTS = 8
 
 
 def assign_slots(frames: np.ndarray, who: np.ndarray) -> np.ndarray:
-    """A slot for each detection of person `who` (from 0, in order of appearance). Past a few people, slots are reused."""
+    """A slot for each detection of person `who` (from 0, in order of appearance). Many people share slots."""
     count = int(who.max(initial=0)) + 1
     if count <= _OWN_SLOTS:
         return who
@@ -52,6 +53,7 @@ def from_detections(
     first, last, fps = min(frames), max(frames), options.fps or USUAL_FPS
     stride = int(np.gcd.reduce(np.diff(sorted(frames)))) if len(frames) > 2 else 1
     check_size((last - first) // stride + 1, max(map(len, frames.values())), len(layout))
+    check_gaps(len(frames), (last - first) // stride + 1)
     listed = [[identity for identity, _ in bodies] for bodies in frames.values()]
     identified = all(None not in own and len(set(own)) == len(own) for own in listed)
     tracker = Tracker()

@@ -122,4 +122,7 @@ def _archive(path: Path) -> zipfile.ZipFile:
 
 @lru_cache(maxsize=8)
 def _open_archive(path: Path, process: int, modified: int) -> zipfile.ZipFile:
-    return zipfile.ZipFile(path)
+    try:  # macOS and Linux write names in UTF-8 without saying so.
+        return zipfile.ZipFile(path, metadata_encoding="utf-8")
+    except UnicodeDecodeError:
+        return zipfile.ZipFile(path)

@@ -43,7 +43,7 @@ def numbers_per_joint(width: int, layout: Layout) -> int | None:
 
 
 def from_array(array: np.ndarray, layout: Layout, options: ReadOptions, **facts: Any) -> Content:
-    """(frames, joints, C), (frames, people, joints, C) or (frames, joints * C). C is x, y, then z or a score, or both."""
+    """(frames, joints, C), (frames, people, joints, C) or (frames, joints * C). C is x, y, and any z and score."""
     values, joints = array[:, None] if array.ndim in (2, 3) else array, len(layout)
     if array.ndim == 2 and (count := numbers_per_joint(array.shape[1], layout)):
         values = array[:, : joints * count].reshape(len(array), 1, joints, count)
@@ -167,11 +167,13 @@ def doubt_about_axes(poses: Poses) -> str:
         return ""
 
     def stands_along(axis: Axis) -> bool:
-        least = 0.5 if axis[-1] == assumed[-1] else 0.9
-        return all(np.quantile(own, 0.75) > least for own in (_along(trunk, axis), _along(legs, axis)) if len(own))
+        body, lower = _along(trunk, axis), _along(legs, axis)
+        least_body, least_lower = (0.9, 0.8) if axis == "z" else (0.5, 0.0)
+        return bool(np.quantile(body, 0.75) > least_body and (lower <= least_lower).sum() <= len(lower) / 2)
 
-    others: list[Axis] = ["y", "-y", "z", "-z"]  # A body along x is taken to be lying down.
-    found = next(filter(stands_along, others[: 2 * trunk.shape[1] - 2]), None)
+    # Nobody's data has x or -z up, so a body along those is lying down.
+    others: list[Axis] = ["y", "-y", "z"]
+    found = next(filter(stands_along, others[: trunk.shape[1]]), None)
     if found is None:
         return ""
     posture = "upside down" if found[-1] == assumed[-1] else "lying down"

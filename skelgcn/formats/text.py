@@ -23,6 +23,7 @@ HEADER_ROWS = 30
 _LONGEST_LINE = 2**20
 _MAX_JSON_VALUES = 20_000_000
 _MISSING = ("", "na", "n/a", "#n/a", "<na>", "null", "none", "-", "?")
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\u200b\ufeff]")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d?(?:[.,]\d*)?)")
 
 
@@ -107,9 +108,9 @@ def column_name(heading: str) -> str:
 
 def tidy(name: str) -> str:
     """A class's or a person's name without stray spaces, and with its accents in one form."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", name)).split())
 
 
 def name_key(name: str) -> str:
     """Equal for all the spellings of one name."""
-    return tidy(name).casefold()
+    return unicodedata.normalize("NFKC", tidy(name)).casefold()

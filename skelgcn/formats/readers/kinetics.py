@@ -7,6 +7,7 @@ import numpy as np
 
 from skelgcn.errors import InputError, blame
 from skelgcn.formats.benchmarks import BENCHMARKS
+from skelgcn.formats.clock import check_gaps
 from skelgcn.formats.entries import Entry
 from skelgcn.formats.keypoints import layout_by_form
 from skelgcn.formats.listing import GIVEN_SPLIT, Content, Item, Listing, Side, Span
@@ -111,6 +112,7 @@ def _read(entry: Entry, indexed: Label | None, options: ReadOptions) -> tuple[Po
     layout = layout_by_form(joints, {18: _KINETICS.layout}, joints, options)
     shape = (max(numbers, default=0) + 1, max((slot for _, slot, _, _ in found), default=0) + 1, joints)
     check_size(*shape)
+    check_gaps(len(numbers), shape[0])
     coordinates, scores = np.zeros((*shape, 2), np.float32), np.zeros(shape, np.float32)
     if found:
         frame, slot, position, score = map(np.array, zip(*found, strict=True))

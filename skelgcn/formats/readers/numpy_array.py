@@ -7,6 +7,7 @@ import numpy as np
 
 from skelgcn.errors import InputError, blame
 from skelgcn.formats.arrays import ArrayFile, npy_shape
+from skelgcn.formats.clock import check_gaps
 from skelgcn.formats.entries import Entry
 from skelgcn.formats.keypoints import from_array, required_layout
 from skelgcn.formats.listing import Content, Item, Listing, own_files
@@ -52,6 +53,7 @@ def _read_clip(entry: Entry, options: ReadOptions) -> Content:
 def _read_frames(files: dict[int, Entry], options: ReadOptions) -> Content:
     first, layout = min(files), required_layout(options)
     check_size(max(files) - first + 1, 1, max(np.prod(npy_shape(files[first]), dtype=int) // 3, 1))
+    check_gaps(len(files), max(files) - first + 1)
     frames: dict[int, np.ndarray] = {}
     for number, entry in sorted(files.items()):
         with blame(entry.path.name, "a frame of keypoints"), entry.open() as file:

@@ -65,9 +65,10 @@ def read(entry: Entry, options: ReadOptions) -> list[Content]:
     with blame(entry, "a table of keypoints"), entry.open() as file:
         table = Table(file)
         columns = find_columns(table, layout)
-        if not {"joint", "track", "recording", "performer"} & columns.roles.keys() and entry.size > 4 * MAX_FRAMES:
-            check_size(entry.count_lines() - columns.first_row - 1)
-        rows = _read_rows(table, columns, entry.count_lines() + 1)
+        lines = entry.count_lines() + 1
+        if lines > MAX_FRAMES:
+            _check_length(entry, lines, columns, layout, options)
+        rows = _read_rows(table, columns, lines)
     if columns.world and not options.space:
         options = replace(options, space="world")
     if "rate" in rows.words and "time" not in rows.numbers and not options.fps:
@@ -81,6 +82,17 @@ def read(entry: Entry, options: ReadOptions) -> list[Content]:
             content._replace(part=name, performer=performer.spellings[performer.codes[0]] if performer else "")
         )
     return contents
+
+
+def _check_length(entry: Entry, lines: int, columns: Columns, layout: Layout, options: ReadOptions) -> None:
+    """Count a long table's frames before its coordinates are kept."""
+    if not {"joint", "track", "recording", "performer"} & columns.roles.keys():
+        check_size(lines - columns.first_row - 2)
+        return
+    with entry.open() as file:
+        rows = _read_rows(Table(file), replace(columns, values=dict(islice(columns.values.items(), 2))), lines)
+    for _, own in _recordings(rows, columns):
+        _clock(own, columns, _joints(own, layout), options)
 
 
 def _read_rows(table: Table, columns: Columns, most: int) -> Rows:
@@ -105,19 +117,11 @@ def _read_rows(table: Table, columns: Columns, most: int) -> Rows:
                 by_role[role].append(np.array([codes[role].setdefault(c, len(codes[role])) for c in cells], np.int32))
                 continue
             by_role[role].append(_moments(table, chunk, cells))
-            if role == "frame" and "recording" not in columns.roles and np.isfinite(by_role[role][-1]).all():
-                check_size(
-                    int(min(by_role[role][-1].max() - by_role[role][0].min(), 2**62)) // _stride(by_role[role][0])
-                )
     if not count:
         raise InputError("it has a header and no rows")
     joined = {role: np.concatenate(parts) for role, parts in by_role.items()}
     words = {role: Words(joined.pop(role), list(spellings)) for role, spellings in codes.items()}
     return Rows(np.concatenate(lines), values[:count], joined, words)
-
-
-def _stride(frames: np.ndarray) -> int:
-    return max(int(np.gcd.reduce(np.diff(frames).astype(int))), 1) if len(np.unique(frames)) > 2 else 1
 
 
 def _numbers(table: Table, chunk: list[Row], cells: list[tuple[str, ...]]) -> np.ndarray:
