@@ -9,6 +9,7 @@ import errno
 import glob
 import os
 import re
+import shutil
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -30,6 +31,28 @@ def claim(path: Path, overwrite: bool = False, inputs: Iterable[object] = ()) ->
             raise InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
         remove_partial(path)
         yield path
+
+
+@contextmanager
+def claim_files(folder: Path, names: list[str], overwrite: bool = False) -> Iterator[Path]:
+    """The right to these names in a folder. They are made in the yielded one, and moved up when all are whole."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Give the name of a folder.")
+    with exclusive(folder):
+        for path in (folder / name for name in names if os.path.lexists(folder / name) and not overwrite):
+            raise InputError(f"{path} already exists. Choose another folder, or pass --overwrite.")
+        scratch = folder / ".skelgcn.partial"
+        shutil.rmtree(scratch, ignore_errors=True)
+        try:
+            scratch.mkdir(parents=True)
+            yield scratch
+            for file in [path for path in scratch.rglob("*") if path.is_file()]:
+                (place := folder / file.relative_to(scratch)).parent.mkdir(exist_ok=True)
+                file.replace(place)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def protect_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:

@@ -104,13 +104,12 @@ def display():
 
 
 @pytest.fixture
-def browser(tmp_path):
+def browser(chromium, tmp_path):
     """A function that gives what a page's script has put in `document.body.dataset.probe`, as JSON."""
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    need(program, "needs Chromium")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-    flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"]
-    flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    program, flags = (
+        chromium[0],
+        [*chromium[1], "--headless", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}"],
+    )
 
     def probe(page):
         arguments = [program, *flags, "--virtual-time-budget=1000", "--dump-dom", page.as_uri()]
@@ -118,6 +117,20 @@ def browser(tmp_path):
         return json.loads(html.unescape(re.search(r'data-probe="(.*?)"', dom)[1]))
 
     return probe
+
+
+@pytest.fixture(scope="session")
+def web_packages(mediapipe_model):
+    need(os.environ.get("SKELGCN_WEB_PACKAGES"), "needs the page's libraries: set SKELGCN_WEB_PACKAGES")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """The program, and the flags that keep it off the network."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    need(program, "needs Chromium")
+    flags = ["--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"]
+    return program, [*flags, "--disable-sync", *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)]
 
 
 class Outcome(NamedTuple):

@@ -13,11 +13,12 @@ COMMANDS = {
     "prepare": "read a dataset, or folders of videos or keypoints, into a store",
     "train": "train a model, and report Top-1 and Top-5",
     "eval": "score checkpoints on a test split, fusing them if there are several",
+    "compare": "train models over seeds and folds, and give a table of their scores",
     "predict": "label a video, a skeleton file, or a folder of them",
     "demo": "label actions live from a camera, a file or a stream",
     "record": "record takes of one action from the camera",
     "import": "convert weights from the authors, pyskl or mmaction2",
-    "export": "write a checkpoint as ONNX",
+    "export": "write a checkpoint as ONNX, or as a web page",
     "show": "draw a clip as a GIF or MP4",
 }
 _MODULES = {"import": "import_weights", "eval": "evaluate"}
@@ -41,7 +42,8 @@ def main(arguments: list[str] | None = None) -> None:
         from skelgcn.cli.parsing import Parser
 
         module = import_module(f"skelgcn.cli.{_MODULES.get(command, command)}")
-        parser = Parser(prog=f"skelgcn {command}", description=COMMANDS[command].capitalize() + ".")
+        purpose = COMMANDS[command]
+        parser = Parser(prog=f"skelgcn {command}", description=f"{purpose[0].upper()}{purpose[1:]}.")
         parser.add_argument("--json", action="store_true", help="Print the result as one JSON document.")
         module.add_arguments(parser)
         with as_command():

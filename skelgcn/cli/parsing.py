@@ -54,10 +54,13 @@ class Parser(ArgumentParser):
     def add_checkpoint(self) -> None:
         about = "A file, a run's folder, default, shiftgcn-ntu60 or shiftgcn-ntu120."
         self.add_argument("--checkpoint", default="default", help=about)
-        self.add_argument("--only", nargs="+", metavar="CLASS", help="Name no other actions than these.")
-        self.add_argument("--threshold", type=float, help="The score that names an action. Lower misses fewer.")
+        self.add_decoding()
         self.add_argument("--model", help=MODEL_HELP)
         self.add_argument("--device", default="cpu", help="cpu, cuda or mps.")
+
+    def add_decoding(self) -> None:
+        self.add_argument("--only", nargs="+", metavar="CLASS", help="Name no other actions than these.")
+        self.add_argument("--threshold", type=float, help="The score that names an action. Lower misses fewer.")
 
     def add_source(self) -> None:
         self.add_argument("--source", default="0", help="A camera's number, a video file or a stream's URL.")

@@ -160,13 +160,26 @@ class Recognizer:
         )
         if is_clip and not spec.adapter.is_foreign(poses):
             whole = self._as_one_clip(poses)
-            segment = Segment(poses.everyone()[0], round(start, 3), round(end, 3), whole.label, whole.top[0].score)
-            return replace(whole, segments=[segment])
+            times, count = (round(start, 3), round(end, 3)), self._count(poses)
+            segment = Segment(poses.everyone()[0], *times, whole.label, whole.top[0].score, count)
+            return replace(whole, segments=[segment], repetitions=count)
         with progress("Labelling", len(poses) if len(poses) > _LONG_FRAMES else 0) as advance:
             prediction = self.scene().play(poses, advance)
         if is_clip and prediction.segments:  # Once someone has acted, a model of clips judges best from all of it.
             return replace(self._as_one_clip(poses), segments=prediction.segments, repetitions=prediction.repetitions)
         return prediction
+
+    @torch.inference_mode()
+    def _count(self, poses: Poses) -> int:
+        """Of a clip's main actor, without running the network for each step."""
+        actors, settings = self.spec.adapter.actors(poses), self.spec.decoder
+        assert actors.times is not None
+        looks = np.arange(actors.times[0] + settings.warm_up, actors.times[-1], settings.step)
+        state, counts = torch.zeros(self.step.counter.state_size), [0]
+        for pose in torch.from_numpy(actors.points[actors.times.searchsorted(looks), 0]):
+            count, state = self.step.counter(pose, state)
+            counts.append(int(count))
+        return max(counts)
 
     def _as_one_clip(self, poses: Poses) -> Prediction:
         scores = self.probabilities([poses])[0] @ self.step.mixing.numpy()

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
-from functools import partial
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from skelgcn.errors import InputError
 from skelgcn.inference.answers import Box, Prediction, Reading
 from skelgcn.inference.live_step import LiveStep, Look
 from skelgcn.inference.timeline import Segmenter, Timeline, best_candidates
-from skelgcn.skeleton.poses import Identity, Poses
+from skelgcn.skeleton.poses import MAX_BODIES, Identity, Poses
 from skelgcn.skeleton.space import Picture
 
 GONE_AFTER_SECONDS = 0.5
@@ -29,14 +30,22 @@ class _Window(NamedTuple):
     ages: np.ndarray
 
 
+@dataclass
+class _Count:
+    """Outlasts a person's absence, since an estimator often loses someone in the middle of an exercise."""
+
+    state: torch.Tensor
+    repetitions: int = 0
+
+
 class _Person:
-    def __init__(self, identity: Identity, time: float, step: LiveStep, timeline: Timeline) -> None:
+    def __init__(self, identity: Identity, time: float, step: LiveStep, timeline: Timeline, count: _Count) -> None:
         self.identity, self.appeared, self.segmenter = identity, time, Segmenter(identity, time, timeline)
         self.times: list[float] = []
         self.points: list[np.ndarray] = []
-        self.deciding, self.counting = (torch.zeros(size) for size in step.state_sizes)
+        self.deciding, self.count = torch.zeros(step.state_sizes[0]), count
         self.scores: np.ndarray | None = None
-        self.contender, self.repetitions = step.idle, 0
+        self.contender = step.idle
         self.box: Box | None = None
 
     def window(self, time: float, seconds: float) -> _Window:
@@ -54,6 +63,7 @@ class Scene:
         self._step, self._spec, self._batch_size = step, step.spec, batch_size
         self._people: dict[Identity, _Person] = {}
         self._timeline = Timeline(step)
+        self._count_of = lru_cache(2 * MAX_BODIES)(lambda _: _Count(torch.zeros(step.state_sizes[1])))
         self._start, self._time, self._ticks = 0.0, -np.inf, 0
         # Windows wait to be scored together, and what follows from them waits too.
         self._windows: list[_Window] = []
@@ -119,7 +129,7 @@ class Scene:
             self._ticks = int((time - self._start) / settings.step)
         for identity, points in bodies.items():
             if identity not in self._people:
-                self._people[identity] = _Person(identity, time, self._step, self._timeline)
+                self._people[identity] = _Person(identity, time, self._step, self._timeline, self._count_of(identity))
             self._people[identity].times.append(time)
             self._people[identity].points.append(points)
         while (due := self._start + (self._ticks + 1) * settings.step) <= time + 1e-6:
@@ -157,19 +167,19 @@ class Scene:
         """`rows` are the person's own window and perhaps a pair's, which counts if it shows an action of two."""
         row = rows[-1] if len(rows) > 1 and self._step.roles[int(look.scores[rows[-1]].argmax())] == "pair" else rows[0]
         decision = self._step.decide(look.scores[row], look.still[row], person.deciding)
-        repetitions, person.counting = self._step.counter(look.pose[rows[0]], person.counting)
+        count, counter = person.count, self._step.counter
+        repetitions, count.state = counter(look.pose[rows[0]], count.state)
         person.deciding, person.scores = decision.state, decision.scores.numpy()
-        person.contender, person.repetitions = int(decision.contender), int(repetitions)
-        person.segmenter.update(
-            time, look.scores[row].numpy(), person.scores, int(decision.label), person.contender, person.repetitions
-        )
+        person.contender, count.repetitions = int(decision.contender), int(repetitions)
+        labels, counted = (int(decision.label), person.contender), (count.repetitions, counter.motion(count.state))
+        person.segmenter.update(time, look.scores[row].numpy(), person.scores, *labels, *counted)
 
     def _reading(self, person: _Person) -> Reading:
         label, scores = person.segmenter.label, person.scores
         top, score = (
             ([], 0.0) if scores is None else (best_candidates(self._spec.classes, scores), float(scores[label]))
         )
-        about = (self._timeline.is_action[label], person.repetitions, person.box)
+        about = (self._timeline.is_action[label], person.count.repetitions, person.box)
         return Reading(person.identity, self._step.labels[label], score, top, *about)
 
 
