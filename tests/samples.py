@@ -101,3 +101,10 @@ def untrained(model="stgcn", layout="ntu25", classes=7, streams=("joint",), opti
     for name, tensor in checkpoint.state_dict().items():
         tensor.add_(0.1 * (torch.rand_like(tensor) if name.endswith("running_var") else torch.randn_like(tensor)))
     return checkpoint.eval()
+
+
+def performance(motion, seed=0, rest=2.0, seconds=4.0):
+    """A synthetic motion in portable17 at 30 frames a second, between two rests."""
+    poses = synthetic.generate(motion, seed, seconds, turn=0).coordinates[:, 0]
+    still = np.tile(standing("portable17") - standing("portable17")[0], (round(30 * rest), 1, 1))
+    return np.concatenate([still + poses[0, 0], poses, still + poses[-1, 0]])

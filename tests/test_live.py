@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -85,8 +86,11 @@ def test_a_file_loses_no_frame_and_the_demo_agrees_with_predict(wave, tmp_path):
     originals, annotated = list(read_video(wave)), list(read_video(tmp_path / "out é.mp4"))
     assert result["frames"] == len(annotated) == len(originals)
     assert (result["label"], result["segments"]) == ("wave", cli("predict", wave).json["segments"])
-    assert "wave" in [json.loads(line)["label"] for line in (tmp_path / "events").read_text().splitlines()]
-    saved, original = annotated[40].image.astype(int), originals[40].image
+    events = [json.loads(line) for line in (tmp_path / "events").read_text().splitlines()]
+    left, top, right, bottom = next(event["box"] for event in events if event["label"] == "wave")
+    assert 0 <= left < 320 < right <= 640 and 0 <= top < 240 < bottom <= 480
+    assert max(event["repetitions"] for event in events) == result["repetitions"]
+    saved, original = annotated[40].image[:480].astype(int), originals[40].image
     assert np.abs(saved - original).mean() < np.abs(saved - original[:, ::-1]).mean() / 2, "the file is not mirrored"
     assert "--overwrite" in cli("demo", "--source", wave, "--no-window", "--out", tmp_path / "out é.mp4").error
 
@@ -198,9 +202,36 @@ def test_the_overlay_mirrors_the_picture_but_not_the_text_and_draws_accents():
         return overlay.render(image, figure, [Reading(0, label, 0.9, [Candidate("<b>", 1, 0.1)])], 30, mirror)
 
     plain, mirrored = render("salué"), render("salué", mirror=True)
-    assert (plain[:200] == mirrored[:200]).all()
-    assert plain[200:, 400:].any() and mirrored[200:, :240].any() and not mirrored[200:, 240:].any()
+    assert (plain[480:] == mirrored[480:]).all()
+    assert plain[:480, 400:].any() and mirrored[:480, :240].any() and not mirrored[:480, 240:].any()
     assert len({render(label).tobytes() for label in ("salué", "salue", "saluè", "salu?")}) == 4
+
+
+@pytest.mark.parametrize("size", [(640, 360), (360, 640)])
+def test_the_labels_cover_nobody_and_each_person_has_their_own(size):
+    image = np.full((*size[::-1], 3), 200, np.uint8)
+    readings = [Reading(person, "squat", 0.9, [], True, 3) for person in range(3)]
+    drawn = overlay.render(image, {}, readings, 30)
+    assert (drawn[: size[1]] == image).all()
+    for person in range(3):
+        renamed = [replace(reading, label="wave") if reading.person == person else reading for reading in readings]
+        columns = np.flatnonzero((overlay.render(image, {}, renamed, 30) != drawn).any(axis=(0, 2)))
+        assert set(columns * 3 // size[0]) == {person}
+
+
+def test_nothing_under_the_headline_outscores_it():
+    top = [Candidate("clap", 0, 0.5), Candidate("wave", 1, 0.4), Candidate("punch", 2, 0.1)]
+    assert overlay.runners_up(Reading(0, "wave", 0.4, top, True)) == top[2:]
+    assert overlay.runners_up(Reading(0, "unknown", 0.0, top)) == []
+
+
+def test_a_take_with_nobody_in_it_is_not_kept(mediapipe_model, tmp_path):
+    with VideoWriter(tmp_path / "room.mp4", 10) as writer:
+        for frame in range(12):
+            writer.write(Frame(frame / 10, np.full((120, 160, 3), 90, np.uint8)))
+    flags = ("--source", tmp_path / "room.mp4", "--seconds", 0.5, "--countdown", 0, "--no-window")
+    assert "room.mp4 showed nobody" in cli("record", "wave", "--out", tmp_path / "mine", *flags).error
+    assert not [path for path in (tmp_path / "mine").rglob("*") if path.is_file()]
 
 
 def test_record_then_prepare_adds_takes_and_redoes_nothing(wave, videos, tmp_path, monkeypatch):
@@ -214,11 +245,11 @@ def test_record_then_prepare_adds_takes_and_redoes_nothing(wave, videos, tmp_pat
     assert "cannot name a folder" in record("../up", wave, 1).error
     assert cli("prepare", tmp_path / "mine", "--out", tmp_path / "store").json["clips"] == 2
 
+    assert record("hello", videos / "kth-wave.avi", 1).json["takes"][0].endswith("take-003.mp4")
     detect, frames = PoseEstimator.detect, []
     monkeypatch.setattr(PoseEstimator, "detect", lambda self, frame: frames.append(frame.time) or detect(self, frame))
-    assert record("hello", videos / "kth-wave.avi", 1).json["takes"][0].endswith("take-003.mp4")
     write(tmp_path / "mine" / "hello" / "Zoë" / "notes.mp4", "no video")
-    result = cli("prepare", tmp_path / "mine", "--out", tmp_path / "store").json
+    result = cli("prepare", tmp_path / "mine", "--out", tmp_path / "larger").json
     assert (result["clips"], frames.count(0)) == (3, 1)
     assert "notes.mp4: no video frame" in result["skipped"][0]["reason"]
 

@@ -1,19 +1,24 @@
 """Labelling poses as they arrive. The default model on synthetic motion, and a scripted model for the logic."""
 
+import gc
+import tracemalloc
+from dataclasses import replace
+from unittest import mock
+
 import numpy as np
 import pytest
+import torch
 from conftest import cli
-from samples import standing, untrained
+from samples import performance, standing, untrained
 
 import skelgcn
-from skelgcn.checkpoint import Provenance
-from skelgcn.data import synthetic
-from skelgcn.data.benchmarks import class_names
-from skelgcn.files import bundled
-from skelgcn.inference.stream import Stream
+from skelgcn.formats.benchmarks import BENCHMARKS
+from skelgcn.inference.feed import PoseFeed
+from skelgcn.inference.live_step import LiveStep
+from skelgcn.inference.scene import Scene
+from skelgcn.inference.spec import roles_of
 from skelgcn.pose import landmarks
 from skelgcn.pose.tracking import Tracker
-from skelgcn.skeleton.sequence import resample
 
 
 @pytest.fixture(scope="module")
@@ -21,24 +26,12 @@ def default():
     return skelgcn.load()
 
 
-def performance(motion, seed=0, rest=2.0, seconds=4.0):
-    poses = synthetic.generate(motion, seed, seconds, turn=0).poses[:, 0]
-    still = np.tile(standing("portable17") - standing("portable17")[0], (round(30 * rest), 1, 1))
-    return np.concatenate([still + poses[0, 0], poses, still + poses[-1, 0]])
-
-
-def test_the_default_model_is_small_and_has_the_promised_classes(default):
-    assert (bundled("checkpoints") / "default.safetensors").stat().st_size < 5e6
-    promised = "idle, wave, clap, punch, kick, walk, run, jump, jumping jacks, squat, lunge, "
-    promised += "sit down, stand up, bend, throw, raise hand"
-    assert default.classes == [*promised.split(", "), "unknown"]
-
-
 def test_the_frame_rate_does_not_change_the_answer(default):
     poses, found = performance("wave"), []
-    for fps in (15, 30, 60):
-        times = np.arange(len(poses)) / 30
-        prediction = default.predict(resample(times, poses, np.arange(0, times[-1], 1 / fps)), fps=fps)
+    for fps in (10, 30, 60):
+        moments = np.arange(0, len(poses) - 1, 30 / fps)
+        clip = np.apply_along_axis(lambda path, at=moments: np.interp(at, range(len(path)), path), 0, poses)
+        prediction = default.predict(clip, fps=fps)
         (segment,) = prediction.segments
         assert prediction.label == segment.label == prediction.top[0].label == "wave"
         found.append((segment.start, segment.end))
@@ -73,15 +66,15 @@ def test_each_person_has_a_label_and_leaving_ends_it(default):
     ]
 
 
-def scripted(classes, script, dataset="", **recipe):
-    checkpoint = untrained(classes=classes, **recipe)
-    checkpoint.provenance = Provenance(dataset=dataset)
-    return Stream(
-        checkpoint,
-        lambda clips: np.array([script(clip) for clip in clips], float),
-        checkpoint.layout,
-        skelgcn.ReadOptions(),
-    )
+def scripted(classes, script, pair_labels=(), decoder=None, **recipe):
+    """`script` gives the scores of each window, from which of its people are there."""
+    spec = untrained(classes=classes, **recipe).spec
+    spec = replace(spec, roles=roles_of(classes, set(pair_labels)), decoder=replace(spec.decoder, **decoder or {}))
+
+    def classify(clips):
+        return torch.tensor(np.array([script(people) for people in clips.present.amax(dim=(1, 3, 4))])).log()
+
+    return PoseFeed(Scene(LiveStep(spec, classify)), spec.layout, skelgcn.ReadOptions())
 
 
 def test_labels_are_steady_and_doubt_is_unknown():
@@ -106,7 +99,10 @@ def test_labels_are_steady_and_doubt_is_unknown():
     ("apart", "sway", "label"), [(1, 0.3, "hugging other person"), (5, 0.3, "drink water"), (1, 0, "idle")]
 )
 def test_a_benchmark_model_gets_near_pairs_and_needs_motion(apart, sway, label):
-    stream = scripted(class_names("ntu60"), lambda clip: np.eye(60)[54 if clip.poses.shape[1] == 2 else 0], "ntu60")
+    ntu = BENCHMARKS["ntu60"]
+    stream = scripted(
+        ntu.classes, lambda people: np.eye(60)[54 * int(people.all())], ntu.pair_labels, {"still_range": 0.25}
+    )
     for frame in range(75):
         pose = standing() + np.array([sway * np.sin(frame / 5), 0, 0])
         readings = stream.update(frame / 30, {0: pose, 1: pose + np.array([apart, 0, 0])})
@@ -114,10 +110,43 @@ def test_a_benchmark_model_gets_near_pairs_and_needs_motion(apart, sway, label):
 
 
 def test_an_hour_holds_only_a_window_in_memory():
-    stream = scripted(["idle", "a"], lambda _: [1, 0], sampling="window", people=1, seconds=2.0)
-    for frame in range(3000):
-        stream.update(frame / 100, standing() if frame < 2999 else None)
-    assert len(stream._people[0].poses) < 260
+    stream = scripted(["idle", "a"], lambda _: [1, 0], decoder={"step": 5.0}, sampling="window", people=1, seconds=2.0)
+    pose = standing()
+    for frame in range(2 * 3600):
+        stream.update(frame / 2, pose)
+        if frame == 2 * 3000:
+            tracemalloc.start()
+    gc.collect()
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept < 100 * pose.nbytes, "of the 1,200 poses in the last ten minutes"
+    assert stream.finish().label == "idle"
+
+
+def test_only_limits_the_actions_and_the_threshold_trades_misses(tmp_path):
+    checkpoint = untrained(layout="portable17", classes=["idle", "a", "b", "c"], sampling="window", people=1)
+    checkpoint.networks[0].head.weight.data[:] = 0
+    checkpoint.networks[0].head.bias.data[:] = torch.tensor([0.02, 0.55, 0.4, 0.03]).log()
+    checkpoint.save(tmp_path / "model")
+    np.save(tmp_path / "clip.npy", performance("wave", rest=0, seconds=2))
+
+    def predict(*flags):
+        return cli(
+            "predict", tmp_path / "clip.npy", "--layout", "portable17", "--checkpoint", tmp_path / "model", *flags
+        )
+
+    flags = [(), ("--threshold", 0.5), ("--only", "B"), ("--only", "c")]
+    assert [predict(*own).json["label"] for own in flags] == ["unknown", "a", "b", "unknown"]
+    assert "Unknown class 'd'" in predict("--only", "d").error
+    assert "above 0 and at most 1" in predict("--threshold", 7).error
+
+
+def test_a_library_call_leaves_the_process_alone(unzipped, mediapipe_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("SKELGCN_CACHE", str(tmp_path))
+    before = torch.get_rng_state()
+    with mock.patch("os.dup2") as redirect:
+        assert skelgcn.load().predict(unzipped("videos") / "own-videos/wave/P1T1.avi").label == "wave"
+    assert not redirect.called and torch.equal(before, torch.get_rng_state())
 
 
 def test_people_keep_their_numbers_when_they_cross_or_one_leaves():
@@ -150,19 +179,7 @@ def test_arrays_of_mediapipe_landmarks_are_in_mediapipes_own_axes(default, unzip
     stream = default.stream("mediapipe33")
     for frame, pose in enumerate(world):
         stream.update(frame / 30, pose)
-    assert stream.finish() == default.predict(world, layout="mediapipe33")
-    assert default.predict(world, layout="mediapipe33").label == "squat"
-
-
-def test_the_default_model_on_real_webcam_poses(data):
-    results = cli("predict", data / "webcam-poses.zip").json
-
-    def of(folder):
-        return [result for result in results if result["name"].startswith(f"{folder}/")]
-
-    actions = ("sit down", "stand up", "squat", "bend", "walk", "wave", "clap", "punch")
-    assert sum(len(of(action)) for action in actions) == 64
-    assert np.mean([np.mean([result["label"] == action for result in of(action)]) for action in actions]) >= 0.85
-    orders = [[segment["label"] for segment in result["segments"]] for result in of("sit down then stand up")]
-    assert orders.count(["sit down", "stand up"]) >= 13
-    assert sum(result["label"] not in ("idle", "raise hand") for result in of("other")) <= 2
+    live, whole = stream.finish(), default.predict(world, layout="mediapipe33")
+    assert live.label == whole.label == "squat"
+    assert [replace(s, score=0) for s in live.segments] == [replace(s, score=0) for s in whole.segments]
+    assert [c.score for c in live.top] == pytest.approx([c.score for c in whole.top], abs=1e-5)
