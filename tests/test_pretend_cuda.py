@@ -16,9 +16,9 @@ import skelgcn
 from skelgcn import devices
 from skelgcn.config_files import read_config
 from skelgcn.files import bundled
-from skelgcn.inference.scoring import Ensemble
-from skelgcn.models.options import MODELS
+from skelgcn.inference.scoring import Scorer
 from skelgcn.ops.graph import aggregate
+from skelgcn.plugins import MODELS
 from skelgcn.skeleton.layout import get_layout
 from skelgcn.training.trainer import Trainer
 
@@ -42,7 +42,7 @@ def strictly(*commands):
     """Each command's outcome, where neither a training step nor a batch of scoring may wait for the device."""
     devices._device.cache_clear()
     devices.has_bf16.cache_clear()
-    step, score = Trainer.step, Ensemble.score
+    step, score = Trainer.step, Scorer.score
 
     def strict_step(*arguments):
         with Card.current.never_waiting():
@@ -52,7 +52,7 @@ def strictly(*commands):
         with Card.current.never_waiting():
             return iter(list(score(*arguments, **named)))
 
-    with mock.patch.object(Trainer, "step", strict_step), mock.patch.object(Ensemble, "score", strict_score):
+    with mock.patch.object(Trainer, "step", strict_step), mock.patch.object(Scorer, "score", strict_score):
         return [cli(*command) for command in commands]
 
 
@@ -68,7 +68,7 @@ def test_the_card_catches_planted_faults(card, fault):
         card.run(planted, fault)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", MODELS.names)
 def test_every_model_trains_resumes_evaluates_and_predicts(card, motions, tmp_path, model):
     run = tmp_path / "run"
     flags = ("--model", model, *TINY, "--preprocessing.people", 2, "--batch_size", 8, "--optimiser.averaging", 0.5)

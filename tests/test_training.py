@@ -3,7 +3,9 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 import yaml
@@ -12,18 +14,18 @@ from safetensors.torch import load_file
 from samples import LEARN, TINY, write, write_motions
 
 import skelgcn
-from skelgcn import checkpoint as checkpoint_module
-from skelgcn.checkpoint import Checkpoint
 from skelgcn.config_files import read_config
-from skelgcn.data.batches import Batches
-from skelgcn.data.preprocess import Preprocessor
-from skelgcn.data.recipe import Preprocessing
 from skelgcn.files import bundled
+from skelgcn.inference.checkpoint import Checkpoint
 from skelgcn.training.config import Optimiser, make_config
 from skelgcn.training.muon import orthogonalise
 from skelgcn.training.objective import Objective
 from skelgcn.training.optimisation import learning_rate, make_optimiser
 from skelgcn.training.trainer import Trainer
+from skelgcn.transforms.adapter import Adapter
+from skelgcn.transforms.batches import Batches
+from skelgcn.transforms.recipe import Preprocessing
+from skelgcn.transforms.takes import whole_clip
 
 CONFIGS = sorted(path.relative_to(bundled("configs")).as_posix() for path in bundled("configs").rglob("*.yaml"))
 
@@ -105,7 +107,7 @@ def test_a_killed_and_resumed_run_ends_with_the_same_weights(motions, tmp_path, 
 def test_parts_of_a_batch_add_up_to_its_gradient(train, tmp_path, monkeypatch):
     # With fixed statistics and no augmentation, the clips of a batch do not affect each other.
     monkeypatch.setattr(Objective, "train", lambda self: torch.nn.Module.train(self, False))
-    monkeypatch.setattr(Objective, "inputs", lambda self, poses: self.preprocessor(poses, self.student.streams))
+    monkeypatch.setattr(Objective, "inputs", lambda self, clips: self.student.inputs(clips))
     flags = ("--precision", "fp32", "--loss.mixup", 0, "--optimiser.name", "sgd", "--optimiser.rate", 0.5)
     assert "Each step adds up 4 parts of 5 clips" in train(*flags, "--micro_batch", 5).err
     assert "adds up" not in train(*flags, out="whole").err
@@ -119,22 +121,23 @@ def test_ctrl_c_stops_without_a_traceback(motions, tmp_path):
         time.sleep(0.05)
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60)[1].endswith("Interrupted.\n")
-    assert Checkpoint.load(tmp_path / "run" / "model.safetensors").classes == motions.classes
+    assert Checkpoint.load(tmp_path / "run" / "model.safetensors").spec.classes == motions.classes
 
 
 def test_a_full_disk_leaves_the_previous_checkpoint(train, tmp_path, monkeypatch):
-    save, calls = checkpoint_module.save_file, []
+    write_bytes, calls = Path.write_bytes, []
 
-    def fill_up(tensors, path, metadata):
-        calls.append(path)
-        if len(calls) == 3:
-            path.write_bytes(b"half")
+    def fill_up(path, content):
+        calls.extend([path] * (path.suffix == ".safetensors"))
+        if calls[2:] == [path]:
+            write_bytes(path, content[:99])
             raise OSError(28, "No space left on device")
-        save(tensors, path, metadata)
+        return write_bytes(path, content)
 
-    monkeypatch.setattr(checkpoint_module, "save_file", fill_up)
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
     assert "No space left" in train().error
-    assert len(Checkpoint.load(tmp_path / "run" / "model.safetensors").provenance.history) == 1
+    monkeypatch.undo()
+    assert len(Checkpoint.load(tmp_path / "run" / "model.safetensors").spec.provenance.history) == 1
     assert train("--resume").code == train(out="whole").code == 0
     torch.testing.assert_close(weights(tmp_path / "run"), weights(tmp_path / "whole"), rtol=0, atol=0)
 
@@ -158,7 +161,7 @@ def test_a_run_is_not_overwritten_or_changed_unasked(train, tmp_path):
     assert "already holds a run" in train("--seed", 1).error
     assert "cannot resume with 1" in train("--seed", 1, "--resume").error
     (tmp_path / "run" / "state.safetensors").unlink()
-    assert "already holds a run" in train("--resume").error
+    assert "already holds a run. Pass --overwrite" in train("--resume").error
     torch.testing.assert_close(weights(tmp_path / "run"), before, rtol=0, atol=0)
     assert train("--seed", 1, "--overwrite").code == 0
     assert not torch.equal(
@@ -186,7 +189,9 @@ def test_validation_comes_from_the_training_side_and_chooses_the_epoch(train, mo
     scores = [record["validation_top1"] for record in history(tmp_path / "run")]
     assert "on 9 keypoints clips" in outcome.err, "one person trains, one validates and one tests"
     assert cli("eval", tmp_path / "run", "--data", motions.folder).json["per_class"] == outcome.json["per_class"]
-    assert len(saved.provenance.history) == len(scores) - scores[::-1].index(max(scores))
+    best = len(scores) - scores[::-1].index(max(scores))
+    assert (saved.spec.provenance.epoch, len(saved.spec.provenance.history)) == (best, 6)
+    assert f"Kept epoch {best}," in outcome.err
 
 
 def test_fine_tuning_keeps_the_body_and_replaces_the_head(train, tmp_path):
@@ -215,13 +220,14 @@ def test_a_student_learns_from_its_teacher_alone(train, tmp_path):
 
 
 def test_streamed_and_resident_batches_are_the_same(motions):
-    preprocessor, positions = Preprocessor(motions.layout, Preprocessing()), [5, 0, 26, 5]
-    batches = Batches(motions.sequence, len(motions), preprocessor, torch.device("cpu"))
+    adapter, positions = Adapter(motions.layout, "world", Preprocessing()), np.array([5, 0, 26, 5])
+    batches = Batches(lambda index: whole_clip(motions.poses(index), adapter), len(motions), torch.device("cpu"))
     assert not batches.keep_on_device(10**12)
-    streamed = batches[positions]
+    streamed = batches.get(positions)
     assert batches.keep_on_device(motions.frames.sum())
-    assert torch.equal(batches[positions].poses, streamed.poses)
-    assert batches[positions].occupied.tolist() == streamed.occupied.tolist() == [[True, False]] * 4
+    resident = batches.get(positions)
+    torch.testing.assert_close(resident.clips[:2], streamed.clips[:2], rtol=0, atol=0)
+    assert resident.occupied.tolist() == streamed.occupied.tolist() == [[True, False]] * 4
 
 
 @pytest.mark.parametrize("name", CONFIGS)
@@ -243,7 +249,7 @@ def test_config_faults_name_the_file_and_key(tmp_path):
     assert "'rate' has no value" in cli("train", write(tmp_path / "mine.yaml", "optimiser:\n  rate:")).error
     assert "ntu60/stgcn-paper" in cli("train", "ntu60/nonesuch").error
     assert "epochs must be at least 1" in cli("train", "--epochs", 0).error
-    assert "stgcn, agcn" in cli("train", "--model", "resnet", "--out", tmp_path / "run").error
+    assert "shiftgcn, stgcn" in cli("train", "--model", "resnet", "--out", tmp_path / "run").error
 
 
 def test_schedules():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from skelgcn.data.fingerprints import FINGERPRINT, first_match
-from skelgcn.data.splits import Split, get_split, offers, split_names
+from skelgcn.data.splits import Split, get_split, offers
 from skelgcn.data.store import Store
 from skelgcn.data.version1 import first_checksum
 from skelgcn.errors import InputError
@@ -87,10 +87,15 @@ class Exposure:
         return Overlap(store, met, people, tuple(doubts))
 
 
-def _people(store: Store, index: int) -> list[str]:
+def _people(store: Store, index: int | np.integer) -> list[str]:
     """A benchmark's P001 is not a user's."""
     prefix = f"{store.benchmark.family}/" if store.benchmark else ""
     return [prefix + name_key(name) for name in store.performers[index].split(" + ") if name]
+
+
+def _scored_side(split: Split) -> np.ndarray:
+    """'all' has no test side, and is scored whole."""
+    return split.train if split.name == "all" and not len(split.test) else split.test
 
 
 @dataclass(frozen=True)
@@ -103,15 +108,16 @@ class Overlap:
 
     def default_split(self, trained_with: set[str | None]) -> Split:
         """The split that the weights were trained with, or the data's own, or else everything."""
-        store, (name, *others) = self.store, trained_with
-        by_person = any(own and own.startswith("person:") for own in trained_with)
+        store, name = self.store, next(iter(trained_with)) if len(trained_with) == 1 else None
         if not (store.benchmark or store.splits):
             everything = np.arange(len(store))
+            by_person = any(own and own.startswith("person:") for own in trained_with)
             split = Split("unseen", everything[self.met], everything[~self.met], store.classes, by_person=by_person)
         else:
-            split = get_split(store, name if name and not others and offers(store, name) else split_names(store)[0])
+            is_of_other_data = name in ("random", "all") and not self.met.any()
+            split = get_split(store, name if name and offers(store, name) and not is_of_other_data else None)
             if split.name == "all":
-                return self.stated(split)
+                return self.unmet(split)
         if self.met[split.test].all() and self.met.any():
             raise InputError(
                 "The weights were trained on every recording that would be scored. Give other data, or pass "
@@ -121,17 +127,18 @@ class Overlap:
 
     def unmet(self, split: Split) -> Split:
         """The split without the test recordings that the weights have met, unless that leaves none."""
-        met = self.met[split.test]
+        test = _scored_side(split)
+        met = self.met[test]
         if not met.any() or met.all() or self._is_the_benchmarks_own(split):
             return self.stated(split)
         note = (
             f"{met.sum():,} of its {len(met):,} test recordings were left out, because the weights were trained on them"
         )
-        return self.stated(replace(split, test=split.test[~met], notes=(*split.notes, note)))
+        return self.stated(replace(split, test=test[~met], notes=(*split.notes, note)))
 
     def stated(self, split: Split) -> Split:
-        """The split as it is, with any overlap among its notes. 'all' is then scored whole."""
-        test, notes = split.train if split.name == "all" else split.test, []
+        """The split as it is, with any overlap among its notes."""
+        test, notes = _scored_side(split), []
         count = self.met[test].sum()
         if count and self._is_the_benchmarks_own(split):
             notes.append(f"{count:,} of these {len(test):,} clips are copies of training clips in the benchmark itself")

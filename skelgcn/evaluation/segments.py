@@ -1,6 +1,7 @@
 """How well found segments match true ones, by MS-TCN's definitions (Abu Farha and Gall 2019)."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ class Run(NamedTuple):
 def runs(labels: np.ndarray) -> list[Run]:
     """Each longest stretch of one label, but for the background."""
     edges = [0, *(np.flatnonzero(np.diff(labels)) + 1).tolist(), len(labels)]
-    return [Run(int(labels[a]), a, b) for a, b in zip(edges, edges[1:], strict=False) if labels[a] != BACKGROUND]
+    return [Run(int(labels[a]), a, b) for a, b in pairwise(edges) if labels[a] != BACKGROUND]
 
 
 def edit_score(true: list[Run], found: list[Run]) -> float:

@@ -154,5 +154,5 @@ def make_config(settings: Settings) -> TrainConfig:
         values: dict[str, Any] = parser.parse_object(settings).as_dict()
     except ArgumentError as error:
         raise InputError(plain_complaint(str(error))) from None
-    sections = {f.name: f.type for f in fields(TrainConfig) if is_dataclass(f.type)}
-    return TrainConfig(**values | {name: kind(**values[name]) for name, kind in sections.items()})  # type: ignore[operator]
+    sections: dict[str, Any] = {f.name: f.type for f in fields(TrainConfig) if is_dataclass(f.type)}
+    return TrainConfig(**values | {name: kind(**values[name]) for name, kind in sections.items()})

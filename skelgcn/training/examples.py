@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -167,12 +168,9 @@ class Examples:
                 first, last = begins + min(0.6 * (last_frame - begins), seconds / 2), last_frame
             else:
                 first, last = min(start + self._lag, last_frame), min(end + self._lag, last_frame)
-            edges = np.linspace(
-                first, last, max(math.ceil((last - first) / (_PIECE_WINDOWS * seconds)), 1) + 1
-            ).tolist()
-            yield from (
-                _Stretch(recording, self._label(name), *piece, track) for piece in zip(edges, edges[1:], strict=False)
-            )
+            pieces = max(math.ceil((last - first) / (_PIECE_WINDOWS * seconds)), 1)
+            for piece in pairwise(np.linspace(first, last, pieces + 1).tolist()):
+                yield _Stretch(recording, self._label(name), *piece, track)
 
     def _frames(self, stretch: _Stretch) -> range | None:
         if stretch.start is None or stretch.end is None:
@@ -201,9 +199,8 @@ def _gaps(spans: list[Span], begins: float, ends: float) -> list[Span]:
     for track in {span.track for span in spans}:
         free_from = begins
         own = [span for span in spans if span.track in (track, None)]
-        for start, end in sorted(
-            (begins, ends) if s.start is None or s.end is None else (s.start, s.end) for s in own
-        ) + [(ends, ends)]:
+        covered = sorted((begins, ends) if s.start is None or s.end is None else (s.start, s.end) for s in own)
+        for start, end in [*covered, (ends, ends)]:
             gaps += [Span(IDLE, free_from, start, track)] * (start - free_from > 0.1)
             free_from = max(free_from, end)
     return gaps

@@ -78,7 +78,7 @@ def train(config: PathLike | None = None, **settings: Any) -> Run:
         folder = stack.enter_context(claim_run(asked, None, inputs)) if asked.out else None
         initial = load_checkpoint(asked.init, code.model) if asked.init else None
         store = stack.enter_context(open_store(asked.data, asked.part(ReadOptions)))
-        resolved = resolve(chosen, store, initial and initial.spec)
+        resolved = resolve(chosen, store, initial.spec if initial else None)
         name = f"{model_name(resolved.model).strip(':').lower()}-{store.dataset}"
         return _run(resolved, store, folder or stack.enter_context(claim_run(asked, name, inputs)), initial, code)
 
@@ -124,11 +124,8 @@ def _run(config: TrainConfig, store: Store, folder: RunFolder, initial: Checkpoi
     if saved:
         trainer.restore(saved[0])
         log.info("Resuming after epoch %d.", len(history))
-        if saved[1]["format"] == 1:  # Its state did not record the sides, and its checkpoint did.
-            met = Checkpoint.load(folder.checkpoint).spec.exposure
-            trainer.result.spec = replace(
-                trainer.result.spec, exposure=trainer.result.spec.exposure | replace(met, splits=[])
-            )
+        if folder.checkpoint.exists():
+            _keep_exposure(trainer.result, Checkpoint.load(folder.checkpoint, code.model), saved[1]["format"])
     folder.start(replace(config, split=config.split or split.name), history)
     with explain_out_of_memory(f"Pass --micro_batch {max(at_once // 2, 1)} --resume, which keeps the batch's size."):
         if not (history or initial):
@@ -144,6 +141,13 @@ def _run(config: TrainConfig, store: Store, folder: RunFolder, initial: Checkpoi
         evaluation = evaluate(Ensemble([model]), store, model.spec.exposure.overlap(store).unmet(split), hardware)
     folder.finish(_record(trainer, at_once, model, evaluation))
     return Run(folder.checkpoint, history, evaluation)
+
+
+def _keep_exposure(model: Checkpoint, saved: Checkpoint, saved_format: int) -> None:
+    """The files of --init and the teachers may have changed since the run began. What it has met has not."""
+    # Format 1 named the run's own split, whose recordings are now known one by one.
+    met = replace(saved.spec.exposure, splits=[]) if saved_format == 1 else saved.spec.exposure
+    model.spec = replace(model.spec, exposure=model.spec.exposure | met)
 
 
 def _fit(trainer: Trainer, folder: RunFolder, history: History, store: Store, sides: Sides) -> None:

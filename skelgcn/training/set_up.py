@@ -78,7 +78,9 @@ def make_examples(config: TrainConfig, store: Store, split: Split, sides: Sides,
     adapter = Adapter(layout, space, config.preprocessing, keeps_depth=config.augmentation.camera > 0)
     withheld = np.intersect1d(sides.calibration.test, sides.train)
     classes = initial.classes if initial and config.add else split.classes
-    return Examples(store, sides.train, classes, adapter, config, _decoder(config, initial).lag, withheld)
+    decoder = _decoder(config, initial)
+    lag = max(decoder.lag - decoder.smoothing, 0)  # The smoothing makes up the rest of the delay.
+    return Examples(store, sides.train, classes, adapter, config, lag, withheld)
 
 
 def set_up(
@@ -89,12 +91,12 @@ def set_up(
     initial: Checkpoint | None = None,
     code: Code | None = None,
 ) -> Trainer:
-    code = code or Code()
-    examples = make_examples(config, store, split, sides, initial and initial.spec)
+    code, initial_spec = code or Code(), initial.spec if initial else None
+    examples = make_examples(config, store, split, sides, initial_spec)
     teachers = [load_checkpoint(name, code.model) for name in config.teachers]
     inherited = [member.spec for member in (initial, *teachers) if member]
     roles = roles_of(examples.classes, examples.pair_labels())
-    decoder = _decoder(config, initial and initial.spec)
+    decoder = _decoder(config, initial_spec)
     if not config.preprocessing.on_windows:
         longest = max(
             decoder.longest_clip, 1.5 * float((store.frames / store.fps)[sides.train].max()) * (not store.has_ranges)
