@@ -43,7 +43,7 @@ def place_files(places: list[Entry], pattern: str | None, needs_classes: bool) -
     if pattern:
         found = [_by_pattern(place, pattern) for place in places]
     else:
-        sources = [(_source_name(place),) for place in places]
+        sources: list[Parts] = [(_source_name(place),) for place in places]
         if len(by_source) > 1 and _sources_have_meaning(sources, paths, needs_classes):
             paths = [source + parts for source, parts in zip(sources, paths, strict=True)]
         found = _by_convention(paths)

@@ -9,7 +9,8 @@ from itertools import islice
 from multiprocessing import get_context, parent_process
 from typing import Literal, TypeVar
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 _TASKS_PER_JOB = 16
 _WORTH_PROCESSES = 64

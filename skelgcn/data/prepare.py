@@ -120,7 +120,7 @@ def _write(tasks: Iterator[_Task], listing: Listing, options: ReadOptions, write
     excluded = None
     if options.exclude:
         listed = list(tasks) if not listing.benchmark and isinstance(listing.items, list) else None
-        excluded = Exclusions(Path(options.exclude), listed and [task.item.name for task in listed])
+        excluded = Exclusions(Path(options.exclude), None if listed is None else [task.item.name for task in listed])
         tasks = tasks if listed is None else iter(listed)
     skipped: list[Skipped] = []
     doubts: list[Skipped] = []

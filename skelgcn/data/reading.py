@@ -1,6 +1,7 @@
 """From the sources that a user names to the items in them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from skelgcn.console import log
@@ -37,7 +38,7 @@ def list_dataset(sources: list[Path], options: ReadOptions) -> Listing:
     for other, ignored in others:
         if options.layout and all(getattr(module, "NEEDS_LAYOUT", False) for module in (reader, other)):
             more = other.list_items(ignored, options)
-            listing = listing._replace(items=[*listing.items, *more.items], count=listing.count + more.count)
+            listing = replace(listing, items=[*listing.items, *more.items], count=listing.count + more.count)
         else:
             log.warning("Ignored %d files of another format, such as %s.", len(ignored), ignored[0])
     return listing
@@ -58,8 +59,8 @@ def list_all(source: Path, options: ReadOptions) -> Iterator[Listing]:
         listing = reader.list_items(entries, options)
         if isinstance(listing.items, list) and listing.items and all(item.place for item in listing.items):
             places = place_files([item.place for item in listing.items], None, needs_classes=False)
-            listing = listing._replace(
-                items=[i._replace(name=p.name) for i, p in zip(listing.items, places, strict=True)]
+            listing = replace(
+                listing, items=[i._replace(name=p.name) for i, p in zip(listing.items, places, strict=True)]
             )
         yield listing
 

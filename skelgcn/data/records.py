@@ -1,7 +1,7 @@
 """A recording's poses as bytes: one record for each body in each frame, and no padding."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,8 @@ class Kind:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Kind":
-        return cls(**saved | {"layout": Layout.from_dict(saved["layout"]), "space": space_from_dict(saved["space"])})
+        flags = {name: value for name, value in saved.items() if name not in ("layout", "space")}
+        return cls(Layout.from_dict(saved["layout"]), space_from_dict(saved["space"]), **flags)
 
     def encode(self, poses: Poses) -> tuple[np.ndarray, list[str]]:
         """The records, and the names that their tracks stand for. A missing joint is NaN."""
@@ -82,12 +83,12 @@ class Kind:
             return values
 
         tracks = spread("track", 0) if self.tracked else None
-        facts = (fps, stamps, np.array(names)[tracks] if names else tracks)
-        world = (
-            Poses(*without_unusable(spread("world", np.nan)), self.layout, World(), *facts) if self.with_world else None
+        make = partial(
+            Poses, layout=self.layout, fps=fps, stamps=stamps, tracks=np.array(names)[tracks] if names else tracks
         )
+        world = make(*without_unusable(spread("world", np.nan)), space=World()) if self.with_world else None
         joints = self.joints(spread("pose", np.nan), spread("confidence", 0) if self.scored else None)
-        return Poses(*joints, self.layout, self.space, *facts, world)
+        return make(*joints, space=self.space, world=world)
 
     def joints(self, values: np.ndarray, scores: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         seen = values[..., 0] == values[..., 0]

@@ -23,7 +23,7 @@ class Clock(NamedTuple):
     stamps: np.ndarray | None
 
     @property
-    def count(self) -> int:
+    def length(self) -> int:
         return int(self.frames.max(initial=-1)) + 1
 
 

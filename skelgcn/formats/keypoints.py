@@ -78,8 +78,9 @@ def from_numbers(
     """`facts` are further fields of the poses, which the file has stated."""
     coordinates, confidence = with_zeros_missing(coordinates, scores, layout)
     facts["fps"] = options.fps or facts.get("fps") or USUAL_FPS
-    poses = Poses(coordinates, confidence, layout, **{"space": World()} | facts)
-    if "space" not in facts:
+    stated = facts.pop("space", None)
+    poses = Poses(coordinates, confidence, layout, stated or World(), **facts)
+    if not stated:
         poses = replace(poses, space=_space(poses, options))
     return Content(poses, doubt="" if options.up else doubt_about_axes(poses))
 

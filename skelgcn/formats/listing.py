@@ -1,6 +1,7 @@
 """What a reader hands back: the items that it found, each still to be read."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from skelgcn.errors import blame
@@ -52,7 +53,8 @@ class Item(NamedTuple):
         return found if isinstance(found, list) else [found]
 
 
-class Listing(NamedTuple):
+@dataclass(frozen=True)
+class Listing:
     items: Iterable[Item]
     count: int
     benchmark: str | None = None

@@ -20,7 +20,8 @@ def follow(
 
 
 def extract(video: Path, people: int) -> Footage:
-    times, size = [], (1, 1)
+    times: list[float] = []
+    size = (1, 1)
     found: list[tuple[int, int, Landmarks]] = []
     with PoseEstimator(people) as estimator:
         for frame, bodies in follow(read_video(video), estimator):

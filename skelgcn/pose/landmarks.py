@@ -1,5 +1,6 @@
 """MediaPipe's landmarks, and their place in the camera's space."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +73,7 @@ class Footage(NamedTuple):
         """In the picture, and placed in the world. Phones record at a varying rate, so the times are kept."""
         image = self.landmarks.image
         even = self.times is None or np.allclose(self.times, np.arange(len(image)) / self.fps, rtol=0, atol=1e-6)
-        facts = (self.fps, None if even else self.times, self.tracks)
+        make = partial(Poses, layout=LAYOUT, fps=self.fps, stamps=None if even else self.times, tracks=self.tracks)
         placed = to_camera_space(self.landmarks, self.size)
-        world = Poses(*without_unusable(placed, ~every_axis(placed == 0)), LAYOUT, World(), *facts)
-        return Poses(*without_unusable(image[..., :2], image[..., 3]), LAYOUT, Picture(self.size, True), *facts, world)
+        world = make(*without_unusable(placed, ~every_axis(placed == 0)), space=World())
+        return make(*without_unusable(image[..., :2], image[..., 3]), space=Picture(self.size, True), world=world)

@@ -1,5 +1,6 @@
 """What a pose's coordinates mean."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
@@ -41,7 +42,7 @@ class Normalised:
 
 Space = Picture | World | Normalised
 
-_SPACES = {"picture": Picture, "world": World, "normalised": Normalised}
+_SPACES: dict[str, Callable[..., Space]] = {"picture": Picture, "world": World, "normalised": Normalised}
 # Rotations, so that left stays left.
 _TO_Y_UP = {
     "y": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
@@ -64,4 +65,4 @@ def space_to_dict(space: Space) -> dict[str, Any]:
 
 def space_from_dict(saved: dict[str, Any]) -> Space:
     values = {key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()}
-    return _SPACES[values.pop("kind")](**values)
+    return _SPACES[str(values.pop("kind"))](**values)

@@ -27,7 +27,8 @@ def recognises(entry: Entry, options: ReadOptions) -> bool:
 
 def list_items(entries: list[Entry], options: ReadOptions) -> Listing:
     joints = len(required_layout(options, entries[0]))
-    clips, takes = [], defaultdict(dict[int, Entry])
+    clips = []
+    takes: dict[Entry, dict[int, Entry]] = defaultdict(dict)
     for entry in entries:
         number = None if entry.alone else _NUMBERED.fullmatch(entry.path.stem)
         shape = npy_shape(entry) if number else ()

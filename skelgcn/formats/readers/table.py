@@ -176,7 +176,7 @@ def _content(rows: Rows, columns: Columns, layout: Layout, options: ReadOptions)
     track = rows.words.get("track")
     slots = assign_slots(clock.frames, np.unique(track.codes, return_inverse=True)[1]) if track else 0 * clock.frames
     axes = sorted({slot.axis for slot in columns.values})
-    shape = (clock.count, int(slots.max()) + len(individuals), len(layout), len(axes))
+    shape = (clock.length, int(slots.max()) + len(individuals), len(layout), len(axes))
     check_size(*shape[:3])
     _refuse_repeats(rows.lines, (clock.frames * shape[1] + slots) * len(layout) + (0 if joints is None else joints))
 
@@ -193,7 +193,7 @@ def _content(rows: Rows, columns: Columns, layout: Layout, options: ReadOptions)
     if track:
         tracks = track_table(shape, clock.frames, slots, _identities(track.spellings)[track.codes])
     elif individuals != [""]:
-        tracks = np.tile(_identities(individuals), (clock.count, 1))
+        tracks = np.tile(_identities(individuals), (clock.length, 1))
     options = replace(options, fps=clock.fps)
     if columns.named_axes:
         scores = values[..., -1] if SCORE in axes else None
