@@ -18,6 +18,8 @@ from tables import Row, show
 from torch.utils.flop_counter import FlopCounterMode
 
 import skelgcn
+from skelgcn.models.connections import CONNECTIONS
+from skelgcn.models.propagation import RULES
 from skelgcn.transforms.recipe import stream_parts
 
 _TWO = "--streams joint bone"
@@ -32,6 +34,8 @@ _OPTIONS = {
     "Chebyshev, order 2": "--network.normalisation chebyshev --network.hops 2",
     **{f"edges: {kind}": f"--network.edges {kind}" for kind in ("none", "channel", "attention", "joint", "free")},
     "DropEdge 0.1": "--network.drop_edge 0.1",
+    **{rule: f"--network.propagation {rule}" for rule in RULES},
+    **{kind: f"--network.connections {kind}" for kind in CONNECTIONS if kind != "residual"},
 }
 _SEEDS = range(3)
 
@@ -48,7 +52,7 @@ TABLES = {
     "headline": {f"best, seed {seed}": f"ucla/best --seed {seed}" for seed in _SEEDS},
     "designs": {
         **{f"stgcn, {name}": f"ucla/stgcn {flags} | {_SMALL}" for name, flags in _OPTIONS.items()},
-        **{model: f"ucla/{model} | {_SMALL}" for model in ("pbgcn", "asgcn", "dgnn")},
+        **{model: f"ucla/{model} | {_SMALL}" for model in ("pbgcn", "asgcn", "dgnn", "hybridnet")},
     },
     "distillation": {
         "teacher": f"ucla/stgcn {_FOUR} | --network.width 32",

@@ -1,14 +1,15 @@
 """ST-GCN's options on a chain of four joints, a - b - c - d with b as the centre, against values worked by hand."""
 
 import math
+from itertools import cycle
 
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from samples import write
+from samples import untrained, write
 
-from skelgcn import InputError, create_model
+from skelgcn import InputError, create_model, load
 
 
 @pytest.fixture
@@ -132,3 +133,119 @@ def test_options_that_would_be_ignored_are_refused(unit):
         unit(edges="attention", normalisation="symmetric")
     with pytest.raises(InputError, match="take the place of the partition"):
         unit(partition="uniform", normalisation="chebyshev")
+    with pytest.raises(InputError, match="has its own graph"):
+        unit(propagation="gin", hops=2)
+
+
+EDGES = np.eye(4, k=1) + np.eye(4, k=-1)
+SMOOTHING = (EDGES + np.eye(4)) / np.sqrt(np.outer([2, 3, 3, 2], [2, 3, 3, 2]))
+WITHOUT_LOOPS = EDGES / np.sqrt(np.outer([1, 2, 2, 1], [1, 2, 2, 1]))
+# The Laplacian of a chain has cosines for eigenvectors.
+FREQUENCIES = 1 - np.cos(np.arange(4) * np.pi / 3)
+WAVES = np.sqrt([[1], [2], [2], [1]]) * np.cos(np.outer(np.arange(4), np.arange(4)) * np.pi / 3) / np.sqrt([6, 3, 3, 6])
+
+
+def appnp(x, p):
+    z = start = x @ p["conv.weight"]
+    for _ in range(10):
+        z = 0.9 * SMOOTHING @ z + 0.1 * start
+    return z
+
+
+def gdc(x, p):
+    poisson = (math.exp(-5) * 5**k / math.factorial(k) * np.linalg.matrix_power(SMOOTHING, k) for k in range(40))
+    return sum(poisson) @ x @ p["conv.weight"]
+
+
+def mixhop(x, p):
+    own, near, far = np.split(x @ p["conv.weight"], [3, 6], axis=1)
+    return np.hstack([own, SMOOTHING @ near, SMOOTHING @ SMOOTHING @ far])
+
+
+def arma(x, p):
+    def stack(own):
+        skip = x @ p["skip.weight"][:, own] + p["skip.bias"][own]
+        first = np.maximum(WITHOUT_LOOPS @ x @ p["first.weight"][:, own] + skip, 0)
+        return np.maximum(WITHOUT_LOOPS @ first @ p["second.weight"][:, own] + skip, 0)
+
+    return (stack(slice(8)) + stack(slice(8, 16))) / 2
+
+
+def gin(x, p):
+    summed = (1 + p["epsilon"]) * x + [x[1], x[0] + x[2], x[1] + x[3], x[2]]
+    return np.maximum(summed @ p["hidden.weight"] + p["hidden.bias"], 0) @ p["conv.weight"]
+
+
+def wavelet(x, p):
+    basis = WAVES * np.exp(-FREQUENCIES) @ WAVES.T
+    return basis @ np.diag(p["gains"]) @ np.linalg.solve(basis, x @ p["conv.weight"])
+
+
+RULES = {
+    "sgc": lambda x, p: SMOOTHING @ (SMOOTHING @ x) @ p["conv.weight"],
+    "sage": lambda x, p: np.hstack([x, [x[1], (x[0] + x[2]) / 2, (x[1] + x[3]) / 2, x[2]]]) @ p["conv.weight"],
+    "spectral": lambda x, p: sum(
+        np.outer(wave, wave) @ x @ own for wave, own in zip(WAVES.T, p["weight"], strict=True)
+    ),
+    **{rule.__name__: rule for rule in (appnp, gdc, mixhop, arma, gin, wavelet)},
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+@torch.no_grad()
+def test_each_propagation_rule_is_its_papers_formula(unit, rule):
+    graph = unit(propagation=rule)
+    drawn = {name: parameter.normal_() for name, parameter in graph.named_parameters()}
+    matrices = {name: (own.flatten(1).T if own.ndim == 4 else own).numpy() for name, own in drawn.items()}
+    np.testing.assert_allclose(graph.convolve(X[None, None])[0, 0], RULES[rule](X.numpy(), matrices), atol=5e-5)
+
+
+def traced(connections):
+    """Blocks of widths 8, 8, 8, 16 and 32, with what each was given and what it gave."""
+    network = untrained(options={"width": 8, "depth": 5, "connections": connections}).networks[0]
+    given, gave = [], []
+    for block in network.blocks:
+        block.register_forward_hook(lambda _, inputs, output: (given.append(inputs[0]), gave.append(output))[0])
+    with torch.no_grad():
+        features = network.features(torch.randn(2, 6, 1, 25, 3))
+    return network.requires_grad_(False), given, gave, features
+
+
+def test_pairnorm_centres_a_frames_joints_and_fixes_their_distances():
+    network, given, *_ = traced("pairnorm")
+    normed, plain = (own(given[1], None)[1, 4] for own in (network.blocks[1].graph, network.blocks[1].graph.graph))
+    centred = plain - plain.mean(dim=0)
+    torch.testing.assert_close(normed, math.sqrt(25) * centred / centred.norm(), atol=1e-4, rtol=0)
+    assert torch.cdist(normed, normed).square().mean() == pytest.approx(2, rel=1e-3)
+
+
+def test_jumping_knowledge_classifies_from_every_block():
+    _, _, gave, features = traced("jknet")
+    torch.testing.assert_close(features, torch.cat([output.mean(dim=(1, 2)) for output in gave], dim=1))
+
+
+def test_gcnii_adds_a_tenth_of_the_stages_first_output():
+    network, _, gave, _ = traced("gcnii")
+    block = network.blocks[2]
+    mixed = 0.9 * block.graph.graph(gave[1], None) + 0.1 * gave[0]
+    torch.testing.assert_close(gave[2], (block.temporal(mixed, None) + gave[1]).relu())
+
+
+def test_dense_blocks_read_their_whole_stage():
+    _, given, gave, _ = traced("dense")
+    for index, sources in ((1, gave[:1]), (2, gave[:2]), (3, gave[:3]), (4, gave[3:4])):
+        assert torch.equal(given[index], torch.cat(sources, dim=-1))
+
+
+@pytest.mark.parametrize(
+    ("propagation", "connections"), list(zip(RULES, cycle(["pairnorm", "jknet", "gcnii", "dense"]), strict=False))
+)
+def test_these_options_learn_in_bf16_and_survive_a_checkpoint(tmp_path, propagation, connections):
+    checkpoint = untrained(options={"depth": 4, "propagation": propagation, "connections": connections})
+    network, x = checkpoint.networks[0], torch.randn(3, 3, 7, 25, 2)
+    x[1:, ..., 1] = 0
+    with torch.autocast("cpu", torch.bfloat16):
+        network.train()(x).square().sum().backward()
+    assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
+    checkpoint.save(tmp_path / "model.safetensors")
+    torch.testing.assert_close(load(tmp_path / "model.safetensors").model(x), network.eval()(x))

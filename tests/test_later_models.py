@@ -1,4 +1,4 @@
-"""PB-GCN, DGNN and AS-GCN against figures from the public code, run on the same weights."""
+"""PB-GCN, DGNN, AS-GCN and HybridNet against figures from the public code, run on the same weights."""
 
 import pytest
 import torch
@@ -16,7 +16,7 @@ def network_and_input(model):
     )
 
 
-@pytest.mark.parametrize(("model", "parameters"), [("pbgcn", 3_540_664), ("dgnn", 4_063_670)])
+@pytest.mark.parametrize(("model", "parameters"), [("pbgcn", 3_540_664), ("dgnn", 4_063_670), ("hybridnet", 6_983_084)])
 @torch.no_grad()
 def test_logits_match_the_public_code(model, parameters):
     network, x = network_and_input(model)

@@ -12,12 +12,16 @@ from samples import body, untrained, write
 
 from skelgcn import InputError, Recognizer, create_model
 from skelgcn.devices import Hardware
+from skelgcn.inference.checkpoint import Ensemble
+from skelgcn.inference.scoring import Scorer
 from skelgcn.models.bodies import plan_bodies
 from skelgcn.models.compilation import fast_path
 from skelgcn.ops.norm import NormState, batch_norm, reference_batch_norm
 from skelgcn.ops.shift import joint_shift, reference_temporal_shift, temporal_shift
 from skelgcn.plugins import MODELS
 from skelgcn.skeleton.layout import get_layout
+from skelgcn.transforms.batches import Batch
+from skelgcn.transforms.clips import Clips
 
 every_model = pytest.mark.parametrize("model", MODELS.names)
 
@@ -63,6 +67,17 @@ def test_logits_follow_a_change_of_a_weights_sign(model):
     found, expected = (own.predict(alone).top for own in (recognizer, Recognizer(copy.deepcopy(recognizer.checkpoint))))
     assert [c.score for c in found] == pytest.approx([c.score for c in expected], abs=1e-6)
     assert found != before[1].top
+
+
+@pytest.mark.parametrize("model", ["stgcn", "agcn"])
+def test_the_scorer_remembers_the_right_empty_slots(model):
+    checkpoint = untrained(model, people=3, normalisation="none", sampling="pad")
+    scorer = Scorer(Ensemble([checkpoint]), Hardware(torch.device("cpu")))
+    for filled in ([[1, 0, 0]], [[1, 1, 0], [1, 1, 1]], [[0, 1, 1], [1, 1, 0]], [[1, 0, 0], [1, 1, 0]]):
+        present = torch.tensor(filled).float().view(-1, 1, 3, 1, 1).expand(-1, 16, -1, 25, -1)
+        clips = Clips(torch.randn(len(filled), 16, 3, 25, 3) * present, present)
+        found = scorer.logits([Batch(clips, np.array(filled, bool))])[0]
+        torch.testing.assert_close(found, checkpoint(clips)[0], rtol=0, atol=1e-6)
 
 
 def test_dropout_computes_every_slot():

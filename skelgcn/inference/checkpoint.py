@@ -48,9 +48,10 @@ class Checkpoint(nn.Module):
         self.spec, self.code = spec, [code if spec.is_outside else None]  # In a list, a module is no part of this one.
         self.pipeline = Pipeline(spec.input_layout, spec.preprocessing)
         sizes = {"layout": spec.input_layout, "classes": len(spec.classes), "people": spec.preprocessing.people}
+        arguments: dict[str, Any] = sizes | spec.options
         self.by_stream = nn.ModuleDict(
             {
-                s: create_model(self.code[0] or spec.model, channels=3 * len(stream_parts(s)), **sizes | spec.options)
+                s: create_model(self.code[0] or spec.model, channels=3 * len(stream_parts(s)), **arguments)
                 for s in spec.streams
             }
         )

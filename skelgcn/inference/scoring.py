@@ -31,7 +31,7 @@ class Scorer:
         self.ensemble, self.hardware = ensemble.eval().to(hardware.device), hardware
         self.weights_may_change = False
         """Otherwise, on a CPU, the features of an empty person are computed only once."""
-        self._empty: dict[tuple[Classifier, int], Tensor] = {}
+        self._empty: dict[tuple[object, ...], Tensor] = {}
 
     def batch_size(self, samples: int | None = None) -> int:
         specs = [member.spec for member in self.ensemble.checkpoints]
@@ -73,8 +73,7 @@ class Scorer:
         if self.weights_may_change or not x.is_cpu or not occupied.any():
             plan = plan_bodies(occupied, self.hardware.body_multiple)
             return network.logits(x, plan and plan.to(x.device))
-        if (network, x.shape[1]) not in self._empty:
-            self._empty[network, x.shape[1]] = network.pool(
-                network.encode(network.bodies(torch.zeros_like(x[:1])), None)
-            )
-        return network.logits(x, plan_with_known(occupied, self._empty[network, x.shape[1]]))
+        slots = np.flatnonzero(~occupied.all(axis=0)).tolist()
+        if (key := (network, x.shape[1], *slots)) not in self._empty:
+            self._empty[key] = network.pool(network.encode(network.bodies(torch.zeros_like(x[:1]))[slots], None))
+        return network.logits(x, plan_with_known(occupied, self._empty[key]))

@@ -50,8 +50,8 @@ def plan_bodies(occupied: np.ndarray, multiple: int = 1) -> BodyPlan | None:
 
 
 def plan_with_known(occupied: np.ndarray, empty: Tensor) -> BodyPlan:
-    """For evaluation, where the (people, features) of `empty` slots are the same for every clip of one length."""
+    """For evaluation. `empty` has features for each slot that is ever empty, the same for all clips of one length."""
     computed = np.flatnonzero(occupied)
-    source = np.tile(len(computed) + np.arange(occupied.shape[1]), len(occupied))
+    source = np.tile(len(computed) + np.cumsum(~occupied.all(axis=0)) - 1, len(occupied))
     source[computed] = np.arange(len(computed))
     return BodyPlan(torch.from_numpy(computed), torch.ones(len(computed)), torch.from_numpy(source), empty)

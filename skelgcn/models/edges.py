@@ -20,11 +20,11 @@ Edges = Literal["none", "scalar", "channel", "attention", "joint", "free"]
 
 @dataclass(frozen=True)
 class GraphOptions:
-    partition: Partition
-    hops: int
-    normalisation: Normalisation
-    edges: Edges
-    drop_edge: float
+    partition: Partition = "spatial"
+    hops: int = 1
+    normalisation: Normalisation = "random_walk"
+    edges: Edges = "scalar"
+    drop_edge: float = 0.0
 
     def __post_init__(self) -> None:
         if self.normalisation != "random_walk" and self.edges in ("channel", "attention"):

@@ -27,6 +27,13 @@ def checked_options(model: str, kind: type, options: dict[str, Any]) -> dict[str
             _check(f"network.{name}", value, accepted[name].annotation)
         elif not takes_any:
             raise InputError(f"{model} has no option '{name}'. It has: {', '.join(accepted) or 'none'}.")
+    try:
+        inspect.signature(kind).bind(*range(_FIXED_ARGUMENTS), **given)
+    except TypeError:
+        raise InputError(
+            f"{model} cannot be built as {kind.__name__}(layout, classes, channels, people). Give it those four "
+            "arguments first, and give each further one a default or a value as --network.NAME."
+        ) from None
     return given
 
 

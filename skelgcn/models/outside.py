@@ -26,6 +26,10 @@ def find_code(name: str) -> Any:
         sys.path.insert(0, str(Path(place).resolve().parent))  # It may import the files beside it, as a script can.
         try:
             spec.loader.exec_module(module)
+        except SyntaxError as error:
+            raise InputError(f"{error.filename}, line {error.lineno}: this is not valid Python.") from error
+        except ModuleNotFoundError as error:
+            raise InputError(f"{place} imports '{error.name}', which is not there. Install it.") from error
         finally:
             sys.path.pop(0)
     else:
@@ -53,9 +57,9 @@ class Outside(Classifier):
 
     def logits(self, poses: Tensor, plan: BodyPlan | None = None) -> Tensor:
         logits = self.module(rearrange(poses, "n t m v c -> n c t v m").contiguous())
-        if logits.shape[1:] != (self._classes,):
-            name = type(self.module).__name__
-            raise InputError(f"{name} must give (N, {self._classes}) logits, and it gave {tuple(logits.shape)}.")
+        if not isinstance(logits, Tensor) or logits.shape[1:] != (self._classes,):
+            gave = tuple(logits.shape) if isinstance(logits, Tensor) else f"a {type(logits).__name__}"
+            raise InputError(f"{type(self.module).__name__} must give (N, {self._classes}) logits, and it gave {gave}.")
         return logits.float()
 
     def features(self, poses: Tensor, plan: BodyPlan | None = None) -> Tensor:

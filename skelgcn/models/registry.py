@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import nn
 
+from skelgcn.errors import InputError
 from skelgcn.files import PathLike
 from skelgcn.models.network import Classifier
 from skelgcn.models.options import checked_options
@@ -30,14 +31,23 @@ def create_model(
         module = copy.deepcopy(name)
     else:
         kind = network_class(name)
-        module = kind(get_layout(layout), classes, channels, people, **checked_options(model_name(name), kind, options))
+        module = kind(
+            get_layout(layout),
+            classes,
+            channels,
+            people,
+            **checked_options(model_name(name).lstrip(":"), kind, options),
+        )
     return module if isinstance(module, Classifier) else Outside(module, classes)
 
 
 def network_class(model: str | type[nn.Module]) -> type[nn.Module]:
     if not isinstance(model, str):
         return model
-    return find_code(model) if ":" in model else MODELS.load(model.lower()).NETWORK
+    kind = find_code(model) if ":" in model else MODELS.load(model.lower()).NETWORK
+    if not callable(kind):
+        raise InputError(f"{model} is not a class. Name one that derives from torch.nn.Module.")
+    return kind
 
 
 def model_name(model: Model) -> str:

@@ -38,6 +38,8 @@ class Conversion(NamedTuple):
     """How much of a derived joint must have been seen."""
     bounds: Any = None
     """(2,): the picture's size in the source's units, outside which a joint counts as missing."""
+    only_marks: bool = False
+    """The coordinates stay as they are, and the confidence becomes 0 or 1."""
 
     def __call__(self, points: Any) -> Any:
         """(..., joints, 4) with a confidence last, to (..., joints, 4) with 1 last for a joint that was seen."""
@@ -74,7 +76,10 @@ class Adapter:
         points, space = poses.points(), poses.space
         if self.space == "shares" and isinstance(space, World):
             points, space = _in_a_picture(points, space), Picture(in_shares=True)
-        converted = self.conversion(poses.layout, space, poses.coordinates.shape[3])(points)
+        conversion = self.conversion(poses.layout, space, poses.coordinates.shape[3])
+        if conversion.only_marks:  # As for most training data, where the arithmetic would double the time to load.
+            points[..., 3] = poses.confidence > 0
+        converted = points if conversion.only_marks else conversion(points)
         if self.space == "world" and self.is_foreign(poses) and has_anatomy(self.layout):
             seen = converted[..., 3] > 0
             converted[..., :3], converted[..., 3] = (
@@ -126,7 +131,7 @@ class Adapter:
         joints = None if layout.joints == self.layout.joints else conversion_matrix(layout, self.layout, lenient)
         conversion = Conversion(joints, channels, np.array([0, 0, 0, 1], np.float32))
         if not lenient or self.space != "picture":
-            return conversion
+            return conversion._replace(only_marks=joints is None and np.array_equal(channels, np.diag([1, 1, 1, 0])))
         size = ((1, 1) if space.in_shares else space.size) if isinstance(space, Picture) else None
         bounds = None if size is None else np.array(size, np.float32)
         # One of two joints will do for their midpoint, and a stand-in will do alone.

@@ -30,7 +30,7 @@ def pad_batch(takes: Sequence[Take], device: torch.device) -> Batch:
     for padded, take in zip(points, takes, strict=True):
         padded[: len(take.points)] = take.points
     cuts = [Cut(np.arange(len(take.points)), take.times) for take in takes]
-    return Batch(_clips(send(points, device), takes, cuts), points[..., 3].any(axis=1).any(axis=-1))
+    return Batch(_clips(send(points, device), takes, cuts), np.asarray(points[..., 3].any(axis=1).any(axis=-1)))
 
 
 def _padded_length(frames: int, device: torch.device) -> int:

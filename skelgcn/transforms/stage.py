@@ -26,11 +26,11 @@ class Phase(IntEnum):
 
 
 class Draw(NamedTuple):
-    """Random choices if it has a generator. Without one, it asks for fixed sample `index` out of `count`."""
+    """Random choices if it has a generator. Without one, it asks for one fixed `sample` out of `samples`."""
 
     generator: Generator | None = None
-    index: int = 0
-    count: int = 1
+    sample: int = 0
+    samples: int = 1
     device: torch.device | None = None
 
     def share(self, *shape: int) -> Tensor:

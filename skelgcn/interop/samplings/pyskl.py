@@ -32,8 +32,8 @@ class Bins(Stage):
     def forward(self, clips: Clips, draw: Draw) -> Clips:
         length, step, frames = clips.lengths(), self.steps(clips), self.recipe.frames
         if draw.generator is None:
-            listed = self.table[draw.index % _SAMPLES][length.squeeze(1).clamp(max=_TABLE_LENGTH)]
-            even = ((step + (draw.index + 0.5) / draw.count) * length / frames).long()
+            listed = self.table[draw.sample % _SAMPLES][length.squeeze(1).clamp(max=_TABLE_LENGTH)]
+            even = ((step + (draw.sample + 0.5) / draw.samples) * length / frames).long()
             return clips.take(torch.where(length <= _TABLE_LENGTH, listed.long(), even))
         looped = ((draw.share(len(length), 1) * length).long() + step) % length
         skips = draw.share(len(length), frames + 1).argsort().argsort() < length - frames

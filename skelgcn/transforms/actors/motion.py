@@ -10,9 +10,9 @@ def choose(bodies: Bodies, people: int) -> Bodies:
         return without_empty_frames(bodies)
 
     def movement(track: Track) -> float:
-        position, seen = track.points[..., : bodies.dimensions], track.points[..., 3:]
-        mean = position.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
-        return float(np.abs(seen * (position - mean)).sum())
+        seen = track.points[..., 3:].repeat(4, axis=-1)  # Whole rows are much faster than slices of them.
+        mean = track.points.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+        return float(np.abs(track.points - seen * mean).sum(axis=0)[:, : bodies.dimensions].sum())
 
     chosen = bodies.empty_slots(len(bodies.points), people)
     taken = np.zeros(chosen.shape[:2], bool)

@@ -14,7 +14,7 @@ class Uniform(Stage):
     def forward(self, clips: Clips, draw: Draw) -> Clips:
         length, step, frames = clips.durations(), self.steps(clips), self.recipe.frames
         if draw.generator is None:
-            return clips.at((step + (draw.index + 0.5) / draw.count) * length / frames - 0.5)
+            return clips.at((step + (draw.sample + 0.5) / draw.samples) * length / frames - 0.5)
         count, crop = len(length), self.augmentation.crop
         kept = (crop + (1 - crop) * draw.share(count, 1)) * length
         progress = (step + draw.share(count, frames)) / frames

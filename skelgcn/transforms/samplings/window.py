@@ -13,7 +13,7 @@ class Window(Stage):
             return clips.at(step.expand(clips.poses.shape[0], -1))
         # Frames that are at the model's rate already, as an exported classifier takes them, give their middle window.
         spare = clips.lengths() - self.recipe.frames
-        start = spare.clamp(min=0) * ((draw.index + 0.5) / draw.count) + spare.clamp(max=0)
+        start = spare.clamp(min=0) * ((draw.sample + 0.5) / draw.samples) + spare.clamp(max=0)
         return clips.take((start.round().long() + step).clamp(min=0))
 
 
