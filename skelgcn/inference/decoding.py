@@ -1,7 +1,7 @@
 """The settings by which a model's scores become steady labels and segments. Needs no torch."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from skelgcn.errors import InputError
@@ -31,10 +31,13 @@ class Decoder:
     """For a model with no class for rest: a body whose joints move less than this share of its radius is idle."""
     longest_clip: float = 10.5
     """For a model of whole clips: a longer recording is divided into segments."""
+    shortest_by_class: dict[str, float] = field(default_factory=dict)
+    """Longer minimums for some classes. Training sets them from time ranges."""
 
     def __post_init__(self) -> None:
         for setting in fields(self):
-            if not 0 <= getattr(self, setting.name) < math.inf:
+            value = getattr(self, setting.name)
+            if not all(0 <= own < math.inf for own in (value.values() if isinstance(value, dict) else [value])):
                 raise InputError(f"decoder.{setting.name} must not be negative.")
         if not 0 < self.threshold <= 1:
             raise InputError("The threshold must be above 0 and at most 1.")
