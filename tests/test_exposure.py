@@ -17,6 +17,7 @@ from skelgcn.data.splits import get_split
 from skelgcn.formats.benchmarks import BENCHMARKS
 from skelgcn.inference.checkpoint import Checkpoint
 from skelgcn.inference.spec import Provenance
+from skelgcn.skeleton import synthetic
 from skelgcn.training import run as run_module
 from skelgcn.training.trainer import Trainer
 
@@ -174,8 +175,8 @@ def write_copies(folder, draw):
         for label in (0, 1):
             for copy, take in enumerate(draw.choices(range(4), k=draw.randint(1, 2))):
                 seed = 100 * number + 10 * label + take
-                points, name = scale * body(12, seed, movement=0.2, joints=17), f"c{label}/{person}/{copy}"
-                name += ".csv" if as_tables else ".npy"
+                points = scale * synthetic.generate(("wave", "squat")[label], seed, seconds=0.4).coordinates[:, 0]
+                name = f"c{label}/{person}/{copy}.{'csv' if as_tables else 'npy'}"
                 write(folder / name, keypoint_table(points.round(4), "portable17") if as_tables else b"")
                 if not as_tables:
                     np.save(folder / name, points.astype(draw.choice([np.float32, np.float64])))

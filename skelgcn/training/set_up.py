@@ -32,7 +32,6 @@ from skelgcn.transforms.pipeline import needed_space
 from skelgcn.transforms.recipe import ModelSpace
 
 _CALIBRATION_SHARE = 0.2
-_STILL_RANGE = 0.25
 
 
 class Code(NamedTuple):
@@ -98,14 +97,10 @@ def set_up(
     roles = roles_of(examples.classes, examples.pair_labels())
     decoder = _decoder(config, initial_spec)
     if not config.preprocessing.on_windows:
-        longest = max(
-            decoder.longest_clip, 1.5 * float((store.frames / store.fps)[sides.train].max()) * (not store.has_ranges)
-        )
-        # A benchmark has no class for doing nothing, and its model would name an action regardless.
-        needs_motion = store.benchmark is not None and "idle" not in roles
-        decoder = replace(
-            decoder, **{"longest_clip": longest, "still_range": _STILL_RANGE * needs_motion} | config.decoder
-        )
+        longest_take = 0.0 if store.has_ranges else float((store.frames / store.fps)[sides.train].max())
+        # Stillness may be one of the new classes, so that setting is not inherited.
+        own = {"longest_clip": max(decoder.longest_clip, 1.5 * longest_take), "still_range": 0.0}
+        decoder = replace(decoder, **own | config.decoder)
     spec = ModelSpec(
         model=model_name(config.model),
         options=config.network,
