@@ -102,7 +102,7 @@ class LiveStep(nn.Module):
         memory = started * (math.exp(-settings.step / settings.smoothing) if settings.smoothing else 0)
         scores = scores + memory * (state[4:] - scores)
         best = scores.argmax()
-        is_clear = (scores.amax() >= settings.threshold) | ~self.is_action.index_select(0, best[None])[0]
+        is_clear = (scores.amax(dim=0) >= settings.threshold) | ~self.is_action.index_select(0, best[None])[0]
         holds = scores.index_select(0, label[None])[0] >= settings.threshold * settings.hold
         wanted = torch.where(still, self.idle, torch.where(is_clear, best, torch.where(holds, label, self.unknown)))
         waited = torch.where(wanted == contender, waited + 1, 0).clamp(max=settings.confirming_steps)
