@@ -32,19 +32,20 @@ def _weights() -> np.ndarray:
 
 def _sketch(poses: Poses) -> tuple[int, int, np.ndarray]:
     """Unchanged by each axis's scale, by the order of the people, and by empty frames."""
-    counts, totals = (poses.confidence > 0).sum(axis=1, dtype=np.float32), poses.coordinates[..., :2].sum(axis=1)
+    counts, totals = (poses.confidence > 0).sum(axis=1, dtype=np.float32), poses.coordinates.sum(axis=1)[..., :2]
     filled = np.flatnonzero(counts.any(axis=1))
     if not len(filled):
         return 0, 0, np.zeros(8)
     kept = filled[:: -(-len(filled) // _PERIOD)]
     seen = counts[kept] > 0
-    axes = np.moveaxis(totals[kept], 2, 0).astype(float, order="C") / np.maximum(counts[kept], 1)
-    centre = axes.sum(axis=(1, 2), keepdims=True) / seen.sum()
+    total = seen.sum()
+    axes = totals[kept].transpose(2, 0, 1).astype(float, order="C") / np.maximum(counts[kept], 1)
+    centre = axes.sum(axis=(1, 2), keepdims=True) / total
     axes = (axes - centre) * seen
-    spread = np.maximum(np.sqrt(np.square(axes).sum(axis=(1, 2), keepdims=True) / seen.sum()), 1e-9)
+    spread = np.maximum(np.sqrt(np.square(axes).sum(axis=(1, 2), keepdims=True) / total), 1e-9)
     posture = axes.sum(axis=1, keepdims=True) / np.maximum(seen.sum(axis=0), 1) / spread
     motion = (axes / spread - posture) * seen
-    liveliness = np.maximum(np.sqrt(np.square(motion).sum(axis=(1, 2), keepdims=True) / seen.sum()), 0.02)
+    liveliness = np.maximum(np.sqrt(np.square(motion).sum(axis=(1, 2), keepdims=True) / total), 0.02)
     motion /= liveliness
     blur = _STEPS * _rounding(poses.coordinates[kept[:: -(-len(kept) // 4)], ..., :2]) / (spread * liveliness).min()
     by_frame, by_joint = _weights()[0, : len(kept), :4], _weights()[1, : posture.size].reshape(2, -1, 6)
@@ -57,8 +58,8 @@ def _sketch(poses: Poses) -> tuple[int, int, np.ndarray]:
 def _rounding(values: np.ndarray) -> float:
     """The step to which the values were rounded, as decimals or as float16, or 0."""
     scales = 10.0 ** np.arange(6)
-    scaled = values.reshape(-1, 1) * scales
-    on_grid = (np.abs(scaled - scaled.round()) <= 2e-7 * np.abs(scaled)).all(axis=0)
+    scaled = scales[:, None] * values.ravel()
+    on_grid = (np.abs(scaled - scaled.round()) <= 2e-7 * np.abs(scaled)).all(axis=1)
     is_half = not (np.ascontiguousarray(values, np.float32).view(np.uint32) % 2**13).any()  # Its last bits are zero.
     return float(max((on_grid / scales).max(), is_half * np.abs(values).max() / 2**11))
 

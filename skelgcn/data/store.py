@@ -13,7 +13,7 @@ import orjson
 
 from skelgcn.data.fingerprints import FINGERPRINT, fingerprint, first_match
 from skelgcn.data.records import Kind
-from skelgcn.data.version1 import upgrade_manifest
+from skelgcn.data.version1 import first_sources, upgrade_manifest
 from skelgcn.errors import InputError, blame
 from skelgcn.files import PathLike, check_version
 from skelgcn.formats.benchmarks import BENCHMARKS, Benchmark
@@ -96,8 +96,7 @@ class Store:
     def fingerprints(self) -> np.ndarray:
         if self._fingerprints is not None:
             return np.frombuffer(base64.b64decode(self._fingerprints), FINGERPRINT)
-        named = self.benchmark if self.benchmark and not self.names[0].startswith(("train_", "test_")) else None
-        sources = (named.source_of(name) if named else b"" for name in self.names)
+        sources = first_sources(self.benchmark, self.names)
         return np.frombuffer(
             b"".join(fingerprint(self.poses(i), source) for i, source in enumerate(sources)), FINGERPRINT
         )

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from skelgcn.data.records import Kind
+from skelgcn.formats.benchmarks import Benchmark
 from skelgcn.formats.keypoints import with_zeros_missing
 from skelgcn.skeleton.layout import Layout
 from skelgcn.skeleton.poses import Poses, without_unusable
@@ -52,6 +53,13 @@ def upgrade_manifest(old: dict[str, Any], poses_file: Path) -> dict[str, Any]:
         "track_names": {},
         "fingerprints": None,
     }
+
+
+def first_sources(benchmark: Benchmark | None, names: list[str]) -> list[bytes]:
+    """What identifies each clip in its benchmark. Format 1 made up the names of clips that came without any."""
+    if benchmark is None or names[0].startswith(("train_", "test_")):
+        return [b""] * len(names)
+    return list(map(benchmark.source_of, names))
 
 
 def first_checksum(poses: Poses) -> int:

@@ -100,7 +100,7 @@ def find_joint(name: str, layout: Layout) -> int | None:
 
 def joints_by_number(numbers: set[int], layout: Layout) -> dict[int, int]:
     """Numbers count from 0, unless they reach the number of joints."""
-    if len(layout) == 33 and len(numbers) in _HOLISTIC_JOINTS:
+    if layout.estimated and len(layout) == 33 and len(numbers) in _HOLISTIC_JOINTS:
         return {number: joint for joint, number in enumerate(sorted(numbers)[:33])}
     first = int(min(numbers) > 0 and max(numbers) == len(layout))
     is_short = (

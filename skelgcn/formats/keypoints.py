@@ -37,7 +37,7 @@ def layout_by_form(form: object, usual: dict[Any, str], joints: int, options: Re
 
 def numbers_per_joint(width: int, layout: Layout) -> int | None:
     """For a pose that is flattened to `width` numbers."""
-    if len(layout) == 33 and width in _HOLISTIC_WIDTHS:
+    if layout.estimated and len(layout) == 33 and width in _HOLISTIC_WIDTHS:
         return _HOLISTIC_WIDTHS[width]
     return width // len(layout) if width % len(layout) == 0 and 2 <= width // len(layout) <= 5 else None
 

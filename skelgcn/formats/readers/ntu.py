@@ -57,17 +57,14 @@ def parse(content: bytes) -> Poses:
     frame_count = text.count("the number of frames")
     check_size(frame_count)
     identities: dict[bytes, int] = {}
-    bodies, starts = [], []
+    bodies, starts, most = [], [], 0
     for frame in range(frame_count):
         body_count = text.count("the number of bodies")
-        check_size(frame_count, body_count, _JOINTS)
+        if body_count > most:
+            most = body_count
+            check_size(frame_count, most, _JOINTS)
         for slot in range(body_count):
-            header = text.take("a body's ten fields").split()
-            if len(header) != _BODY_FIELDS:
-                raise text.error("a body's ten fields", text.position - 1)
-            if text.count("the number of joints") != _JOINTS:
-                raise text.error("25 joints", text.position - 1)
-            bodies.append((frame, slot, identities.setdefault(header[0], len(identities))))
+            bodies.append((frame, slot, identities.setdefault(text.body(), len(identities))))
             starts.append(text.position)
             text.position += _JOINTS
     if text.position != len(text.lines):
@@ -90,20 +87,27 @@ class _Text:
         self.lines = list(filter(bytes.strip, self._all))
         self.position = 0
 
-    def take(self, what: str) -> bytes:
-        if self.position >= len(self.lines):
+    def count(self, what: str) -> int:
+        line = self.lines[self.position].strip() if self.position < len(self.lines) else b""
+        if not line.isdigit() or len(line) > 18:
             raise self.error(what, self.position)
         self.position += 1
-        return self.lines[self.position - 1]
-
-    def count(self, what: str) -> int:
-        line = self.take(what).strip()
-        if not line.isdigit() or len(line) > 18:
-            raise self.error(what, self.position - 1)
         return int(line)
 
+    def body(self) -> bytes:
+        """Its identity, from the two lines above its joints."""
+        fields, joints, *_ = *self.lines[self.position : self.position + 2], b"", b""
+        if len(header := fields.split()) != _BODY_FIELDS:
+            raise self.error("a body's ten fields", self.position)
+        if joints.strip() != b"25":
+            raise self.error("25 joints", self.position + 1)
+        self.position += 2
+        return header[0]
+
     def joints(self, starts: list[int]) -> np.ndarray:
-        lines = [line for start in starts for line in self.lines[start : start + _JOINTS]]
+        lines: list[bytes] = []
+        for start in starts:
+            lines += self.lines[start : start + _JOINTS]
         try:
             # The last field is read only to prove that the line is whole.
             table = np.loadtxt(lines, np.float32, comments=None, usecols=(0, 1, 2, _JOINT_FIELDS - 1))
