@@ -11,6 +11,7 @@ from numpy.random import Generator
 from skelgcn.inference.answers import IDLE, UNKNOWN
 
 Arms = dict[str, np.ndarray]
+Gesture = Callable[[np.ndarray, Generator], Arms]
 
 
 def _cycles(times: np.ndarray, random: Generator, slowest: float, fastest: float) -> np.ndarray:
@@ -52,6 +53,17 @@ def wave(times: np.ndarray, random: Generator) -> Arms:
     hand = lower + random.uniform(0.1, 0.6) * swing
     bones = [_direction(np.sin(a), -np.cos(a), random.uniform(0, 0.8)) for a in (upper, lower, hand)]
     return _arms(random, bones, bones if random.random() < (0.5 if style > 0.8 else 0.15) else None)
+
+
+def greeting(times: np.ndarray, random: Generator) -> Arms:
+    """A wave in passing: with the elbow low, an open hand comes up to the shoulder or the face and hardly swings."""
+    swing = 2 * _to_and_fro(_cycles(times, random, 1.0, 3.5)) - 1
+    sideways, nodding = random.uniform(0.15, 0.6) ** 2 * swing, random.uniform(0, 0.5) ** 2 * swing
+    upper = _direction(random.uniform(0, 1.1) + 0.2 * sideways, -(random.random() ** 0.5), random.uniform(0.1, 1.2))
+    outward, forward = random.uniform(-0.25, 0.6), random.uniform(0, 0.9)
+    lower = _direction(outward + sideways, 1, forward + nodding)
+    hand = _direction(outward + random.uniform(1, 4) * sideways, 1, random.uniform(0, 0.4) + 3 * nodding)
+    return _arms(random, [upper, lower, hand])
 
 
 def clap(times: np.ndarray, random: Generator) -> Arms:
@@ -103,7 +115,7 @@ def curl(times: np.ndarray, random: Generator) -> Arms:
 
 
 def raised(times: np.ndarray, random: Generator) -> Arms:
-    angles = random.uniform(1.6, 2.9), random.uniform(2.8, 3.3)
+    angles = random.uniform(2.1, 2.9), random.uniform(2.8, 3.3)
     upper, lower = (_direction(np.sin(a), -np.cos(a) + 0 * times, random.uniform(0, 0.5)) for a in angles)
     return _arms(random, [upper, lower, lower])
 
@@ -129,17 +141,42 @@ def resting(times: np.ndarray, random: Generator) -> Arms:
 def reaching(times: np.ndarray, random: Generator) -> Arms:
     """Slow exercises that are no class: straight arms raised in some direction, or pressed overhead."""
     share, bearing = _to_and_fro(_cycles(times, random, 0.2, 0.6)), random.uniform(0, 1.6)
+    both = random.random() < 0.75
     if random.random() < 0.35:
         upper, lower = random.uniform(0.6, 1.5) * (1 - share) + 2.8 * share, 3.1 + 0 * share
     else:
-        upper = lower = 0.15 + random.uniform(1.1, 1.7) * share
+        upper = lower = 0.15 + random.uniform(1.1, 3.0 if both and bearing > 0.7 else 1.7) * share
     bones = [
         _direction(np.sin(a) * np.cos(bearing), -np.cos(a), np.sin(a) * np.sin(bearing)) for a in (upper, lower, lower)
     ]
-    return _arms(random, bones, bones if random.random() < 0.75 else None)
+    return _arms(random, bones, bones if both else None)
 
 
-GESTURES: dict[str, Callable[[np.ndarray, Generator], Arms]] = {
-    **{"wave": wave, "clap": clap, "punch": punch, "biceps curl": curl, "raise hand": raised},
-    **{IDLE: resting, UNKNOWN: reaching},
-}
+def handling(times: np.ndarray, random: Generator) -> Arms:
+    """Pointing, aiming, holding something out, or a hand in the hair."""
+
+    def arm(style: float) -> list[np.ndarray]:
+        drift = random.uniform(0, 0.4) * (_to_and_fro(_cycles(times, random, 0.2, 1.0)) - 0.5)
+        if style < 0.45:
+            upper = _direction(bearing, random.uniform(-0.6, 0.2) + drift, 1)
+            lower = _direction(bearing - random.uniform(0, 0.6), random.uniform(-0.2, 0.3) + drift, 1)
+        elif style < 0.7:
+            upper = _direction(random.uniform(0, 0.8), -1, random.uniform(0, 1) + drift)
+            lower = _direction(random.uniform(-1.2, 0.3), random.uniform(-0.2, 0.6) + drift, 1)
+        else:
+            stroke = random.uniform(0, 1.2) * _to_and_fro(_cycles(times, random, 0.5, 2.0))
+            upper = _direction(random.uniform(0.3, 1.2), random.uniform(-0.3, 0.7) - stroke, random.uniform(0.2, 1))
+            lower = _direction(-random.uniform(0.7, 1.6), 1 - 0.5 * stroke, random.uniform(-0.8, 0))
+        return [upper, lower, lower]
+
+    style, bearing, other = random.random(), random.uniform(-0.4, 0.6), random.random()
+    return _arms(random, arm(style), arm(style if other < 0.35 else random.random()) if other < 0.6 else None)
+
+
+# The class, the arms, and the first and last time at which a window shows it.
+GESTURES: list[tuple[str, Gesture, float, float]] = [
+    *(("wave", wave, 0.6, 3.0), ("wave", greeting, 0.4, 1.0), ("wave", greeting, 1.0, 1.6)),
+    *(("clap", clap, 0.7, 3.0), ("punch", punch, 0.7, 3.4)),
+    *(("biceps curl", curl, 1.5, 3.4), ("raise hand", raised, 1.3, 3.4), (IDLE, resting, 0.4, 3.4)),
+    *((UNKNOWN, reaching, 0.8, 3.4), (UNKNOWN, handling, 0.5, 2.5)),
+]

@@ -8,14 +8,15 @@ checkpoints/README.md credits their creators.
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress, pairwise
 from pathlib import Path
 
 import numpy as np
 from arms import GESTURES
-from postures import POSTURES, posture
-from sources import FPS, LAYOUT, read_performances
+from postures import POSTURES, leap, posture
+from sources import FPS, LAYOUT, joints, read_performances
 from timing import Stretch, stretches
-from variations import Variations
+from variations import Variations, as_estimated
 
 from skelgcn.config_files import read_config
 from skelgcn.data.fingerprints import fingerprint
@@ -33,12 +34,15 @@ CLASSES = [
     *("stand up", "bend", "throw", "raise hand", "push-up", "sit-up", "pull-up", "plank", "biceps curl", UNKNOWN),
 ]
 
-_LAG = read_config("default-model")["decoder"]["lag"]
+_DECODER = read_config("default-model")["decoder"]
+_LAG = _DECODER["lag"] - _DECODER["smoothing"]  # By how much training's windows trail a span.
 _GENERATED = 300
 _REST_SECONDS = 1.5
+_LONGEST_WILD_SECONDS = 60  # One label cannot describe more: such a video has walking and rest in it too.
 
 
 def _recording(name: str, points: np.ndarray, shown: list[Stretch], person: str = "", known: bytes = b"") -> Recording:
+    points = as_estimated(points) if points.shape[2] == 3 else points
     poses = Poses(*without_unusable(points[:, None]), LAYOUT, World() if points.shape[2] == 3 else Picture(), FPS)
     spans = tuple(Span(label, float(first) - _LAG, float(last) - _LAG) for label, first, last in shown)
     return Recording(name, poses, spans, known or fingerprint(poses), person)
@@ -62,48 +66,53 @@ def laboratory(folder: Path, random: np.random.Generator) -> Iterator[Recording]
             if own.label in ("sit down", "stand up") or (not trimmed and random.random() < 0.3):
                 sway = np.cumsum(random.normal(0, 0.001, (round(_REST_SECONDS * FPS), *points.shape[1:])), axis=0)
                 own = own._replace(points=np.concatenate([own.points, own.points[-1] + sway]))
-            shown = stretches(own)
+            shown = [part for part in stretches(own) if part[0] != IDLE or label == IDLE or random.random() < 0.5]
             if points.shape[2] == 2 or label != UNKNOWN or random.random() < 0.6:
                 yield _recording(own.name, own.points, shown, person, known)
             if points.shape[2] == 3 and (label != UNKNOWN or random.random() < 0.2):
                 yield _recording(
                     f"{own.name}-varied", variations.vary(own.points, own.label, not trimmed), shown, person, known
                 )
+            if label == UNKNOWN and points.shape[2] == 2 and random.random() < 0.6:
+                # Training seldom cuts off legs that move, lest the label be lost. This one cannot be.
+                close_up = own.points.copy()
+                close_up[:, joints("hip", "knee", "ankle") if random.random() < 0.6 else joints("knee", "ankle")] = (
+                    np.nan
+                )
+                yield _recording(f"{own.name}-close-up", close_up, shown, person, known)
     for number in range(_GENERATED):
-        for label in GESTURES:
-            yield _recording(
-                f"synthetic/{label}-{number}",
-                variations.gesture(label, 3.5),
-                [(label, 1.3 if label in ("biceps curl", "raise hand") else 0.8, 3.4)],
-            )
-        for label in POSTURES:
-            points, shown = posture(label, random)
-            yield _recording(f"synthetic/{label}-posture-{number}", variations.vary(points, label), shown)
+        for label, arms, first, last in GESTURES:
+            points = variations.gesture(label, arms, last + 0.1)
+            yield _recording(f"synthetic/{arms.__name__}-{first}-{number}", points, [(label, first, last)])
+        for motion in POSTURES:
+            points, shown = posture(motion, random)
+            yield _recording(f"synthetic/{motion}-{number}", variations.vary(points, motion), shown)
+        yield _recording(f"synthetic/leap-{number}", *leap(random))
 
 
 def wild(path: Path) -> Iterator[Recording]:
-    """Only the training side. Its clips are labelled whole, so rest is told from action by how much the body moves."""
+    """Only the training side."""
     for item in (item for item in find_items(path, ReadOptions()) if item.name.startswith("train/")):
         (content,) = item.read()
         poses, label = replace(content.poses, world=None), item.name.split("/")[1].replace("other", UNKNOWN)
-        times = poses.times[poses.present[:, 0]]
-        if len(times) < 5:
+        if poses.present[:, 0].sum() < 5 or poses.times[-1] > _LONGEST_WILD_SECONDS:
             continue
-        ends = np.linspace(times[0] + min(0.6 * (times[-1] - times[0]), 0.7), times[-1], int(times[-1] - times[0]) + 2)
-        ranges = [_movement(poses, end) for end in (ends[1:] + ends[:-1]) / 2]
-        active = [label in ("plank", UNKNOWN) or size > 0.4 * np.median(ranges) for size in ranges]
-        spans = tuple(
-            Span(label, float(a) - _LAG, float(b) - _LAG)
-            for a, b, on in zip(ends, ends[1:], active, strict=False)
-            if on
-        )
-        yield Recording(
-            f"wild/{item.name}",
-            poses,
-            spans,
-            fingerprint(content.poses),
-            f"wild-{Path(item.name).stem.partition('-')[0]}",
-        )
+        name = f"wild/{'short' if poses.times[-1] < 3 else 'long'}/{item.name}"
+        person, known = f"wild-{Path(item.name).stem.partition('-')[0]}", fingerprint(content.poses)
+        yield Recording(name, poses, _active_spans(poses, label), known, person)
+        if label in ("wave", "clap", UNKNOWN):  # These are the same thing backwards.
+            poses = replace(poses, coordinates=poses.coordinates[::-1], confidence=poses.confidence[::-1])
+            yield Recording(f"{name}-backwards", poses, _active_spans(poses, label), known, person)
+
+
+def _active_spans(poses: Poses, label: str) -> tuple[Span, ...]:
+    """A clip is labelled whole, so rest is told from action by how much the body moves."""
+    times = poses.times[poses.present[:, 0]]
+    length = times[-1] - times[0]
+    ends = np.linspace(times[0] + min(0.4 * length, 0.5 if length < 2 else 0.8), times[-1], int(length / 1.5) + 2)
+    ranges = [_movement(poses, end) for end in (ends[1:] + ends[:-1]) / 2]
+    active = [label in ("plank", UNKNOWN) or size > 0.4 * np.median(ranges) for size in ranges]
+    return tuple(Span(label, a - _LAG, b - _LAG) for a, b in compress(pairwise(ends.tolist()), active))
 
 
 def _movement(poses: Poses, end: float) -> float:

@@ -17,6 +17,7 @@ import skelgcn
 from skelgcn.data.reading import find_items
 from skelgcn.inference.answers import IDLE, NO_PERSON, UNKNOWN, Prediction
 from skelgcn.skeleton.layout import get_layout
+from skelgcn.skeleton.poses import Poses
 
 _WEBCAM_ACTIONS = ("sit down", "stand up", "squat", "bend", "walk", "wave", "clap", "punch")
 _EXERCISES = ("squat", "jumping jacks", "push-up", "pull-up", "sit-up")
@@ -34,9 +35,9 @@ def show_accuracy(title: str, pairs: list[tuple[str, str]], by_class: bool = Tru
         print(f"  {truth:<14}{counts[truth]:>4} of {counts.total():<5}{wrong}")
 
 
-def predictions(recognizer: skelgcn.Recognizer, path: Path, start: str = "") -> dict[str, Prediction]:
-    items = (item for item in find_items(path, skelgcn.ReadOptions()) if item.name.startswith(start))
-    return {item.name: recognizer.predict(item.read()[0].poses) for item in items}
+def read_clips(path: Path, start: str = "") -> dict[str, Poses]:
+    items = find_items(path, skelgcn.ReadOptions())
+    return {item.name: item.read()[0].poses for item in items if item.name.startswith(start)}
 
 
 def table(path: Path, name: str, delimiter: str) -> list[dict[str, str]]:
@@ -45,7 +46,8 @@ def table(path: Path, name: str, delimiter: str) -> list[dict[str, str]]:
 
 
 def score_wild(recognizer: skelgcn.Recognizer, path: Path) -> None:
-    found = predictions(recognizer, path, "dev/")
+    clips = read_clips(path, "dev/")
+    found = {name: recognizer.predict(poses) for name, poses in clips.items()}
     rows = [
         (row["label"], found[row["file"]].label, row["kind"])
         for row in table(path, "index.tsv", "\t")
@@ -56,12 +58,15 @@ def score_wild(recognizer: skelgcn.Recognizer, path: Path) -> None:
     others = [answer for truth, answer, _ in rows if truth == "other"]
     named = Counter(answer for answer in others if answer not in _NO_ACTION)
     print(f"Wild, other motions that get an action: {named.total()} of {len(others)} {dict(named)}")
+    slowed = {name: poses.take(slice(None, None, 3)) for name, poses in clips.items() if round(poses.fps) == 30}
+    same = sum(recognizer.predict(poses).label == found[name].label for name, poses in slowed.items())
+    print(f"Wild, the same label at 10 frames a second as at 30: {same} of {len(slowed)}")
 
 
 def score_webcam(recognizer: skelgcn.Recognizer, path: Path) -> None:
     clips: dict[str, list[Prediction]] = defaultdict(list)
-    for name, prediction in predictions(recognizer, path).items():
-        clips[name.partition("/")[0]].append(prediction)
+    for name, poses in read_clips(path).items():
+        clips[name.partition("/")[0]].append(recognizer.predict(poses))
     show_accuracy("Webcam", [(truth, p.label) for truth in _WEBCAM_ACTIONS for p in clips[truth]])
     orders = Counter(" > ".join(s.label for s in p.segments) for p in clips["sit down then stand up"])
     print(f"Sit down then stand up: {dict(orders)}")
@@ -82,13 +87,10 @@ def score_repcount(recognizer: skelgcn.Recognizer, path: Path) -> None:
     )
     true = np.array([int(row["repetitions"]) for row in rows])
     errors = np.abs([p.repetitions for p in found] - true)
-    print(
-        f"Counted to within one: {(errors <= 1).mean():.1%}, mean relative error {(errors / np.maximum(true, 1)).mean():.3f}"
-    )
+    print(f"Counted to within one: {(errors <= 1).mean():.1%}")
     squats = [p for row, p in zip(rows, found, strict=True) if row["label"] == "squat"]
-    print(
-        f"Squat videos with a 'sit down': {sum(any(s.label == 'sit down' for s in p.segments) for p in squats)} of {len(squats)}"
-    )
+    sitting = sum(any(segment.label == "sit down" for segment in p.segments) for p in squats)
+    print(f"Squat videos with a 'sit down': {sitting} of {len(squats)}")
 
 
 def main() -> None:

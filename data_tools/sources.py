@@ -49,16 +49,23 @@ _UCLA: Labels = {
 _MOTION: dict[str, Labels] = {
     "kard": {
         **{"(high_arm|two_hand)_wave": "wave", "high_throw": "throw", "kick": "kick", "bend": "bend", "clap": "clap"},
-        **{"walk": "walk", "sit_down": "sit down", "stand_up": "stand up", "horizontal|toss|umbrella": None, "": UNKNOWN},
+        **{"walk": "walk", "sit_down": "sit down", "stand_up": "stand up", "horizontal|toss|umbrella": None},
+        "": UNKNOWN,
     },
     "msr_action3d": {
         **{"(high_arm|two_hand)_wave": "wave", "punch|boxing": "punch", "high_throw": "throw", "clap": "clap"},
         **{"bend": "bend", "kick": "kick", "jogging": "run", "horizontal|hammer|serve|pick": None, "": UNKNOWN},
     },
     "msr_daily": {"sit_still|laptop|write|read|game": IDLE, "drink|eat|call|vacuum|guitar|lie": UNKNOWN, "": None},
-    "hdm05_part": {"deposit": "bend", "squat": "squat", "hop": "jump", "jog": "run", "kick": "kick", "throw|sneak": None, "": UNKNOWN},
+    "hdm05_part": {
+        **{"deposit": "bend", "squat": "squat", "hop": "jump", "jog": "run", "kick": "kick"},
+        **{"throw|sneak": None, "": UNKNOWN},
+    },
     "ui_prmd": {"squat": "squat", "lunge": "lunge", "sit_to|hurdle": None, "": UNKNOWN},
-    "utkinect": {"walk|carry": "walk", "sitDown": "sit down", "standUp": "stand up", "pickUp": "bend", "throw": "throw", "wave": "wave", "clap": "clap", "": None},
+    "utkinect": {
+        **{"walk|carry": "walk", "sitDown": "sit down", "standUp": "stand up", "pickUp": "bend"},
+        **{"throw": "throw", "wave": "wave", "clap": "clap", "": None},
+    },
     "penn_action": {
         **{"pullup": "pull-up", "pushup": "push-up", "situp": "sit-up", "squat": "squat", "jacks": "jumping jacks"},
         **{"pitch": "throw", "rope": "jump", "jerk|serve|bowl": None, "": UNKNOWN},
@@ -68,10 +75,15 @@ _MOTION: dict[str, Labels] = {
         **{"^(normal |slow |fast |brisk )?walk( forward| and turn.*|, .*turn.*| on uneven terrain|, veer.*)?$": "walk"},
         **{"^(run|run/jog|jog)(, .*turn|, veer.*| turn.*)?$": "run", "^(soccer - kick ball|kick|front kick)$": "kick"},
         **{"^(forward |high |long |2 )?(jump|hop)( ?forward| off ledge|smallforward| turn.*| stop)?$": "jump"},
+        **{r"^(\w+ |\d+ \w+ )?jump(s|ing)? ?(twists?|turn|distances|heights|sideways|backwards.*)?$": "jump"},
+        **{r"^(\w+ hop forward|hop and turn.*|hop on left foot|jump up and down.*|\w+jumpturn)$": "jump"},
+        **{"^(run (left|right|figure 8|around in a circle)|running(straight|wide|tigh|noball).*)$": "run"},
+        **{"^(left_)?(front_)?kicking": "kick", "^(normal|old man|strong man|.* lady|.* teen) pick up$": "bend"},
         **{"^(boxing|punch.*|.*_punch_.*)$": "punch", "^(baseball pitch|throw|throwing)$": "throw"},
         **{"^(pick(ing)? (box )?up.*|bend, (lift|pick up))$": "bend", "^(wave|waving|wave hello)$": "wave"},
         "wash|sweep|mop|vacuum|stretch|drink|yoga|tai ?chi|golf|stroke|swim|laugh|convers|story|violin|piano|fishing"
-        "|cartwheel|lay(ing)? down|fall|salsa|drag|push|shak|argu|quarrel|chop|saw|rak|paint|dig|eat|shav|brush": UNKNOWN,
+        "|cartwheel|lay(ing)? down|fall|salsa|drag|push|shak|argu|quarrel|chop|saw|rak|paint|dig|eat|shav|brush"
+        "|shooting (a gun|bow)|drums|get up (from floor|from ground|face|laying)": UNKNOWN,
         "": None,
     },
 }  # fmt: skip
@@ -140,7 +152,7 @@ def _utd_mhad(path: Path) -> Iterator[Performance]:
 def _ucla(path: Path) -> Iterator[Performance]:
     for item in find_items(path, ReadOptions()):
         (clip,) = item.read()
-        if (label := _label(_UCLA, clip.spans[0].label)) and len(clip.poses) >= 12:
+        if (label := _label(_UCLA, clip.spans[0].label)) and len(clip.poses) >= 12 and clip.poses.confidence.all():
             points, _ = _standardise(clip.poses.coordinates[:, 0], clip.poses.times, clip.poses.layout)
             torso = points[:, LAYOUT.index("mid_shoulder")] - points[:, LAYOUT.index("mid_hip")]
             # Some people pick things up with a straight back, which is no bend.
@@ -165,7 +177,8 @@ def _motion(path: Path) -> Iterator[Performance]:
         names = [name.replace("hand", "wrist").replace("foot", "ankle") for name in names]
     if "eyes" in names:  # Its 'head' is the base of the skull.
         names = [{"head": "skull", "eyes": "head"}.get(name, name) for name in names]
-    layout = Layout(source, tuple(names), 3, *[(0,) * len(names)] * 3)
+    no_parents = (0,) * len(names)
+    layout = Layout(source, tuple(names), 3, no_parents, no_parents, no_parents)
     rows = list(csv.DictReader(io.StringIO(archive["index.tsv"].decode()), delimiter="\t", quoting=csv.QUOTE_NONE))
     for row in rows[:: _EVERY.get(source, 1)]:
         label = _label(_MOTION[source], row.get("label") or row["description"].strip())
@@ -175,7 +188,8 @@ def _motion(path: Path) -> Iterator[Performance]:
         raw = archive[row["clip"]].astype(np.float32)
         if source == "penn_action":
             raw = raw[..., :2] * (raw[..., 2:] > 0)
-        if raw.any(axis=(1, 2)).sum() < 2:
+        seen = raw.any(axis=2)[raw.any(axis=(1, 2))]
+        if len(seen) < 2 or (raw.shape[2] == 3 and not seen.all()):  # A sensor that lost a joint has lost the body.
             continue
         points, known = _standardise(
             raw, np.arange(len(raw)) / fps, layout, level=source not in ("cmu", "hdm05_part", "ui_prmd")

@@ -9,6 +9,7 @@ from skelgcn.inference.answers import IDLE, UNKNOWN
 Stretch = tuple[str, float, float]
 
 _LINGER = 0.25
+_LUNGE_DEPTH = 0.17  # Metres.
 
 
 def _extent(performance: Performance) -> tuple[float, float]:
@@ -51,11 +52,16 @@ def stretches(performance: Performance) -> list[Stretch]:
         found = [(label, start + min(1.0, 0.6 * length), stop - 0.1 * length)]
     elif label == "sit down":  # Until someone stays down, they could be squatting.
         found = [(UNKNOWN, start + 0.2, start + 0.5 * length), (label, stop, stop + 0.7)]
+    elif label == "lunge":  # Until the knee goes down it is a step, and a shallow one is never more.
+        heights = performance.points[:, LAYOUT.index("mid_hip"), 1]
+        found = [(label, start + 0.4 * min(length, 1), stop + _LINGER)] if np.ptp(heights) > _LUNGE_DEPTH else []
+    elif label == "stand up":  # It lingers, or what is left of it in a window would pass for the end of a squat.
+        found = [(label, start + 0.5 * length, stop + 2 * _LINGER)]
     elif label == "throw" and performance.points.shape[2] == 2:
         found = [(label, 0.6 * end, end)]
     else:
-        wait = min(0.45, 0.4 * length) if label in ("squat", "bend", "walk", "run", "kick") else min(0.7, 0.6 * length)
+        wait = min(0.35, 0.4 * length) if label in ("squat", "bend", "walk", "run", "kick") else min(0.5, 0.5 * length)
         found = [(label, start + wait, stop + _LINGER)]
     if not performance.trimmed or label in ("sit down", "stand up"):
-        found += [(IDLE, 0.0, start - 0.5), (IDLE, stop + (1.3 if label == "sit down" else 1.0), end)]
+        found += [(IDLE, 0.0, start - 0.5), (IDLE, stop + (1.3 if label == "sit down" else 0.8), end)]
     return [(name, first, min(last, end)) for name, first, last in found if first <= min(last, end)]

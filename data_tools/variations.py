@@ -1,21 +1,37 @@
 """What a webcam meets and the laboratories' sets lack: other people's arms, chairs, and real travel."""
 
 import numpy as np
-from arms import GESTURES, resting
+from arms import Gesture, resting
+from scipy.spatial.transform import Rotation
 from sources import FPS, LAYOUT, Performance, joints
 
 from skelgcn.inference.answers import IDLE, UNKNOWN
 from skelgcn.skeleton.anatomy import join_bones
 
 _ARM_ACTIONS = ("wave", "clap", "punch", "throw", "raise hand", "biceps curl")
-_LEG_ACTIONS = ("kick", "walk", "squat", "lunge", "sit down", "stand up", "bend", "sit-up")
+_LEG_ACTIONS = ("kick", "walk", "squat", "lunge", "sit down", "stand up", "bend", "sit-up", "lie down", "get up")
 _LEGS = joints("knee", "ankle")
+_UPPER_BODY = joints("head", "shoulder", "elbow", "wrist", "hand")
 _ARMS = {side: joints(f"{side}_elbow", f"{side}_wrist", f"{side}_hand") for side in ("left", "right")}
-_ARM_LENGTHS = np.array([0.56, 0.5, 0.13])[:, None]  # In torsos.
+# In torsos, as in MediaPipe's poses of the wild training clips. Kinect's thigh is 1.2 torsos long, and its neck 0.8.
+_PROPORTIONS = {
+    **{"mid_hip": 0.0, "mid_shoulder": 1.0, "head": 0.38, "shoulder": 0.33, "elbow": 0.52, "wrist": 0.48},
+    **{"hand": 0.12, "hip": 0.19, "knee": 0.74, "ankle": 0.7},
+}
+_LENGTHS = np.array([_PROPORTIONS[joint.removeprefix("left_").removeprefix("right_")] for joint in LAYOUT.joints])
 
 
 def _bones(points: np.ndarray) -> np.ndarray:
     return np.asarray(points - points[..., LAYOUT.parents, :])
+
+
+def as_estimated(points: np.ndarray) -> np.ndarray:
+    """With a pose estimator's proportions, so that they are no sign of the source. The legs keep their length."""
+    bones = _bones(points)
+    lengths = np.linalg.norm(bones, axis=-1, keepdims=True)
+    torso = np.nanmean(lengths[:, _LEGS]) / _LENGTHS[_LEGS].mean()
+    bones = np.nan_to_num(torso * _LENGTHS[:, None] * bones / np.maximum(lengths, 1e-6))
+    return np.asarray(points[:, :1] + join_bones(bones, LAYOUT) + 0 * points)
 
 
 def _body_axes(points: np.ndarray, follow_torso: bool = True) -> np.ndarray:
@@ -42,7 +58,7 @@ class Variations:
     def vary(self, points: np.ndarray, label: str, in_place: bool = False) -> np.ndarray:
         chance, bones, hips = self._random.random, _bones(points), points[:, :1]
         times, axes = np.arange(len(points)) / FPS, _body_axes(points, follow_torso=label != "bend")
-        if label in _LEG_ACTIONS and chance() < 0.7:
+        if label in _LEG_ACTIONS and chance() < 0.55:
             if label not in ("walk", "bend") and chance() < 0.5:
                 donor = self._stretch(self._standing, len(points))
                 bones[:, [*_ARMS["left"], *_ARMS["right"]]] = (
@@ -55,18 +71,27 @@ class Variations:
         if label in ("walk", "run") and in_place:
             steps = np.linalg.norm(np.diff(points[:, _LEGS], axis=0, prepend=points[:1, _LEGS]), axis=-1).mean(axis=1)
             hips = hips + np.cumsum(steps)[:, None, None] * [0, 0, -self._random.uniform(1, 3)]
+        if label in ("walk", "run") and not in_place and chance() < 0.7:  # Laboratories record from mid-stride.
+            under_way = (times / self._random.uniform(0.3, 0.8)).clip(0, 1)[:, None, None]
+            standing = bones[: 2 * FPS].mean(axis=0)
+            bones = standing + under_way * (bones - standing)
+            hips = hips[0] + np.cumsum(under_way * np.diff(hips, axis=0, prepend=hips[:1]), axis=0)
         return np.asarray(hips + join_bones(np.nan_to_num(bones), LAYOUT) + 0 * points)
 
-    def gesture(self, label: str, seconds: float) -> np.ndarray:
+    def gesture(self, label: str, arms: Gesture, seconds: float) -> np.ndarray:
         """Synthetic arms on a recorded body, so that a gesture is not recognised by who makes it."""
-        walks = label in ("wave", "clap") and self._random.random() < 0.15
+        walks = label in ("wave", "clap") and self._random.random() < 0.2
         host = self._stretch(self._walking if walks else self._standing, round(seconds * FPS))
         times, bones, axes = np.arange(len(host)) / FPS, _bones(host), _body_axes(host)
         self._set_arms(bones, resting(times, self._random), axes)
         rest = bones.copy()
-        self._set_arms(bones, GESTURES[label](times, self._random), axes)
+        self._set_arms(bones, arms(times, self._random), axes)
         if self._random.random() < 0.5:  # It starts from rest.
             bones = rest + (times / self._random.uniform(0.3, 0.6) - 0.2).clip(0, 1)[:, None, None] * (bones - rest)
+        # Outside a laboratory, people lean and turn as they gesture.
+        sway = np.sin(times[:, None] * self._random.uniform(0, 3, 3) + self._random.uniform(0, 7, 3))
+        turns = Rotation.from_rotvec(sway * [0.25, 0.5, 0.2] * self._random.random() * (label != IDLE)).as_matrix()
+        bones[:, _UPPER_BODY] = bones[:, _UPPER_BODY] @ turns
         return self.vary(host[:, :1] + join_bones(bones, LAYOUT), label)
 
     def _stretch(self, donors: list[np.ndarray], frames: int) -> np.ndarray:
@@ -76,8 +101,6 @@ class Variations:
         return np.asarray(points[np.minimum(places, 2 * len(points) - 2 - places)])
 
     def _set_arms(self, bones: np.ndarray, arms: dict[str, np.ndarray], axes: np.ndarray) -> None:
-        torso = np.linalg.norm(bones[:, LAYOUT.index("mid_shoulder")], axis=-1).mean() * self._random.uniform(0.85, 1.1)
+        """Only the directions matter, since `as_estimated` sets the lengths."""
         for side, directions in arms.items():
-            bones[:, _ARMS[side]] = (
-                torso * _ARM_LENGTHS * directions / np.linalg.norm(directions, axis=-1, keepdims=True) @ axes
-            )
+            bones[:, _ARMS[side]] = directions @ axes

@@ -47,7 +47,8 @@ class Decoder:
     @classmethod
     def usual(cls, on_windows: bool, **changes: Any) -> "Decoder":
         """Models of whole clips are larger, so they look less often, and they need more to look at."""
-        return cls(**({} if on_windows else {"step": 0.25, "warm_up": 1.0}) | changes)
+        usual: dict[str, Any] = {} if on_windows else {"step": 0.25, "warm_up": 1.0}
+        return cls(**usual | changes)
 
     @property
     def confirming_steps(self) -> int:
