@@ -18,6 +18,7 @@ from skelgcn.inference.catalogue import load_checkpoint
 from skelgcn.inference.checkpoint import Checkpoint
 from skelgcn.inference.decoding import Decoder
 from skelgcn.inference.spec import ModelSpec, Provenance, roles_of
+from skelgcn.inference.timeline import shortest_by_class
 from skelgcn.models.network import Network
 from skelgcn.models.registry import Model, model_name
 from skelgcn.skeleton.layout import get_layout
@@ -96,6 +97,8 @@ def set_up(
     inherited = [member.spec for member in (initial, *teachers) if member]
     roles = roles_of(examples.classes, examples.pair_labels())
     decoder = _decoder(config, initial_spec)
+    if store.has_ranges and not config.add and "shortest_segment" not in config.decoder:
+        decoder = replace(decoder, shortest_by_class=shortest_by_class(map(store.span, store.spans_of(sides.train))))
     if not config.preprocessing.on_windows:
         longest_take = 0.0 if store.has_ranges else float((store.frames / store.fps)[sides.train].max())
         # Stillness may be one of the new classes, so that setting is not inherited.
@@ -141,8 +144,9 @@ def _space(config: TrainConfig, store: Store) -> ModelSpace:
 
 
 def _decoder(config: TrainConfig, initial: ModelSpec | None) -> Decoder:
-    for name in config.decoder.keys() - vars(Decoder()).keys():
-        raise unknown("setting of the decoder", name, vars(Decoder()))
+    settings = [name for name, value in vars(Decoder()).items() if isinstance(value, int | float)]
+    for name in config.decoder.keys() - settings:
+        raise unknown("setting of the decoder", name, settings)
     return replace(initial.decoder if initial else Decoder.usual(config.preprocessing.on_windows), **config.decoder)
 
 
