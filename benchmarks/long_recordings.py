@@ -18,6 +18,7 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +76,9 @@ def segments(source: Path, folder: Path, flags: list[str]) -> dict[str, Any]:
     rows = [row for row in read_index(archive) if int(row["subject"]) % 2 or not is_choosing]
     ranges = []
     for row in rows:
-        subject, start, end = int(row["subject"]), row["start"], row["end"]
+        subject, start = int(row["subject"]), int(row["start"])
+        later = [int(other["start"]) for other in rows if other["clip"] == row["clip"] and int(other["start"]) > start]
+        end = min([int(row["end"]), *later])  # A few ranges run into the next.
         is_test = subject in (3, 7) if is_choosing else subject % 2 == 0
         ranges.append((f"{row['clip']}.npy", row["label"], start, end, subject, "test" if is_test else "train"))
     data = write_data(folder, {row["clip"]: archive[row["clip"]] for row in rows}, ranges)
@@ -84,28 +87,27 @@ def segments(source: Path, folder: Path, flags: list[str]) -> dict[str, Any]:
 
 
 def scale(source: Path, folder: Path, flags: list[str]) -> dict[str, Any]:
-    """One short epoch and a whole evaluation, on a tenth of the recordings and on all, as they are and joined in tens."""
+    """An epoch and an evaluation of everything, for 60 recordings and for 60 that are ten times as long."""
     archive, figures = np.load(source), {}
     rows = read_index(archive)
-    for name, chosen, joined in (("a tenth", rows[::10], 1), ("all", rows, 1), ("all, ten times as long", rows, 10)):
+    for name, chosen, joined in (("a tenth", rows[::10], 1), ("all, joined in tens", rows, 10)):
         recordings, ranges = {}, []
         for number, first in enumerate(range(0, len(chosen), joined)):
             parts, offset = [archive[row["clip"]] for row in chosen[first : first + joined]], 0
             recordings[f"r{number}"] = np.concatenate(parts)
             for row, part in zip(chosen[first : first + joined], parts, strict=True):
                 points = sorted({int(point) for point in row["action_points"].split(",")})
-                between = [0, *((a + b) // 2 for a, b in zip(points, points[1:], strict=False)), len(part)]
+                between = [0, *((a + b) // 2 for a, b in pairwise(points)), len(part)]
                 for point, earliest, latest in zip(points, between, between[1:], strict=False):
                     start, end = offset + max(point - FPS, earliest), offset + min(point + FPS, latest)
-                    side = "test" if number % 2 else "train"
-                    ranges += [(f"r{number}.npy", row["label"], start, end, "", side)] * (start < end)
+                    ranges += [(f"r{number}.npy", row["label"], start, end, "", "train")] * (start < end)
                 offset += len(part)
         store, run = folder / name / "store", folder / name / "run"
         figures[name] = {
             "hours": round(sum(map(len, recordings.values())) / FPS / 3600, 2),
             "prepare": measured("prepare", *write_data(folder / name, recordings, ranges), "--out", store),
             "train": measured("train", "--data", store, "--split", "all", "--epochs", 1, "--out", run, *flags),
-            "eval": measured("eval", folder / "a tenth" / "run", "--data", store, "--split", "all"),
+            "eval": measured("eval", run, "--data", store, "--split", "all"),
         }
         print(name, figures[name], flush=True)
     return figures

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from skelgcn.skeleton.layout import Layout
 
 _LONGEST_SECONDS = 12.8
+_SHORTEST_STEPS = 3
 _SMOOTHING_SECONDS = 0.15
 _TRAVEL = 0.5  # How much a move of the whole body counts, beside a change of its shape.
 _SCALE_MEMORY = 0.99  # A body does not shrink when part of it is hidden.
@@ -44,9 +45,9 @@ class Counter(nn.Module):
         super().__init__()
         joints, coordinates = len(layout), layout.dimensions * len(layout)
         self._joints, self._axes, self._memory = joints, layout.dimensions, math.exp(-step / _SMOOTHING_SECONDS)
-        self._rows = max(round(_LONGEST_SECONDS / step), 2)
+        self._rows = max(round(_LONGEST_SECONDS / step), _SHORTEST_STEPS)
         lengths = torch.arange(1, self._rows + 1)[:, None]
-        self.register_buffer("bonus", lengths**_LENGTH_POWER, persistent=False)
+        self.register_buffer("bonus", lengths**_LENGTH_POWER * (lengths >= _SHORTEST_STEPS), persistent=False)
         self.register_buffer("is_brief", lengths <= round(_BRIEF_SECONDS / step), persistent=False)
         self._tally_sizes = [1, 1, 1, *[joints + 1, coordinates] * 2]
         self._columns = [coordinates, joints, 1, 1, 1, coordinates, joints, 1, sum(self._tally_sizes)]
@@ -100,7 +101,8 @@ class Counter(nn.Module):
         newest = [smoothed.flatten(), seen, scale, self._memory * jolts[0], nothing_yet, tally]
         older = [starts, were_seen, scales, jolts, reaches, farthest, joint_reaches, worths - gain, tallies]
         table = torch.cat([*newest, torch.cat(older, dim=1)[:-1].flatten()])
-        following = torch.cat([motion, shown, stride[0], points.flatten(), table])
+        stride = torch.where(stride[0] > 0, stride[0], last_stride)  # A pose is held through a short gap.
+        following = torch.cat([motion, shown, stride, points.flatten(), table])
         state = torch.where(variance > _TINY, following, state)  # While the pose is lost, time stands still.
         return state[1].long(), state
 

@@ -1,4 +1,4 @@
-"""The whole live computation for one person, as tensors. Python runs it, `export` writes it, and a browser runs that."""
+"""The whole live computation for one person, as tensors. Python runs it, and `export` writes it for browsers."""
 
 import math
 from collections.abc import Callable, Collection
