@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -102,7 +102,7 @@ def set_up(
     if not config.preprocessing.on_windows:
         longest_take = 0.0 if store.has_ranges else float((store.frames / store.fps)[sides.train].max())
         # Stillness may be one of the new classes, so that setting is not inherited.
-        own = {"longest_clip": max(decoder.longest_clip, 1.5 * longest_take), "still_range": 0.0}
+        own: dict[str, Any] = {"longest_clip": max(decoder.longest_clip, 1.5 * longest_take), "still_range": 0.0}
         decoder = replace(decoder, **own | config.decoder)
     spec = ModelSpec(
         model=model_name(config.model),
@@ -147,7 +147,8 @@ def _decoder(config: TrainConfig, initial: ModelSpec | None) -> Decoder:
     settings = [name for name, value in vars(Decoder()).items() if isinstance(value, int | float)]
     for name in config.decoder.keys() - settings:
         raise unknown("setting of the decoder", name, settings)
-    return replace(initial.decoder if initial else Decoder.usual(config.preprocessing.on_windows), **config.decoder)
+    changes: dict[str, Any] = config.decoder
+    return replace(initial.decoder if initial else Decoder.usual(config.preprocessing.on_windows), **changes)
 
 
 def _inherit(model: Checkpoint, initial: Checkpoint, name: str, keeps_classes: bool) -> None:
