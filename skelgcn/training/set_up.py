@@ -103,7 +103,8 @@ def set_up(
         longest_take = 0.0 if store.has_ranges else float((store.frames / store.fps)[sides.train].max())
         # Stillness may be one of the new classes, so that setting is not inherited.
         own: dict[str, Any] = {"longest_clip": max(decoder.longest_clip, 1.5 * longest_take), "still_range": 0.0}
-        decoder = replace(decoder, **own | config.decoder)
+        own.update(config.decoder)
+        decoder = replace(decoder, **own)
     spec = ModelSpec(
         model=model_name(config.model),
         options=config.network,
