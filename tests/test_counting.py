@@ -1,9 +1,12 @@
 import csv
+import warnings
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
 import torch
+from conftest import need
 from samples import standing, untrained
 
 from skelgcn.inference.answers import Segment
@@ -165,3 +168,20 @@ def test_real_exercises_are_counted_to_within_one(recognizer, unzipped):
     ):
         found = recognizer.predict(table.parent / f"{name}.npy", layout="mediapipe33", fps=30, size=(640, 480))
         assert abs(found.repetitions - true[f"{name}.npy"]) <= 1, name
+
+
+def test_the_exported_count_is_the_same_at_every_step(tmp_path):
+    need(find_spec("onnxruntime") and find_spec("onnxscript"), "needs the export extra")
+    import onnxruntime
+
+    counter, path = Counter(LAYOUT, 0.1).eval(), tmp_path / "counter.onnx"
+    example = torch.ones(len(LAYOUT), 4), torch.zeros(counter.state_size)
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(counter, example, path, input_names=["pose", "state"], optimize=False, verbose=False)
+    session, state, shown = onnxruntime.InferenceSession(path), example[1].numpy(), []
+    poses = np.concatenate([squats(4), INTERRUPTIONS["a lost pose"], waves(5), rest(1)])
+    for pose in np.concatenate([np.nan_to_num(poses), ~np.isnan(poses[..., :1])], axis=-1, dtype=np.float32):
+        count, state = session.run(None, {"pose": pose, "state": state})
+        shown.append(int(count))
+    assert shown == counts(poses, noise=0)
+    assert shown[-1] == 5
