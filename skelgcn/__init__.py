@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from skelgcn.models.registry import create_model as create_model
     from skelgcn.process import keep_freed_memory as keep_freed_memory
     from skelgcn.skeleton.poses import Poses as Poses
+    from skelgcn.training.comparison import compare as compare
+    from skelgcn.training.dataset import dataset as dataset
     from skelgcn.training.run import train as train
 
 _HOMES = {
@@ -26,7 +28,9 @@ _HOMES = {
     "Prediction": "inference.answers.Prediction",
     "ReadOptions": "formats.options.ReadOptions",
     "Recognizer": "inference.recognizer.Recognizer",
+    "compare": "training.comparison.compare",
     "create_model": "models.registry.create_model",
+    "dataset": "training.dataset.dataset",
     "evaluate": "evaluation.run.evaluate_checkpoints",
     "keep_freed_memory": "process.keep_freed_memory",
     "load": "inference.recognizer.load",

@@ -14,7 +14,7 @@ from reference_weights import read_reference, reference_weights
 from samples import body, skeleton_text, write, write_motions
 
 import skelgcn
-from skelgcn.data import synthetic
+from skelgcn.skeleton import synthetic
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,7 +22,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # What is put after a documented command to make it quick, or to do without a screen.
 QUICK = "--epochs 1 --min_epoch_clips 0 --device cpu --overwrite"
 NARROW = "--network.width 12 --network.depth 1 --preprocessing.frames 8"
-ADDED = {"demo": "--no-window", "record": "--no-window --takes 2 --seconds 1 --countdown 0"}
+ADDED = {
+    "compare": "--seeds 1 --epochs 1 --min_epoch_clips 0 --preprocessing.frames 8",
+    "demo": "--no-window",
+    "record": "--no-window --takes 2 --seconds 1 --countdown 0",
+}
 
 
 def blocks(page, language):
@@ -61,6 +65,7 @@ def desk(data, unzipped, mediapipe_model, tmp_path, monkeypatch):
         for name in whole.namelist()[::23]:
             part.writestr(name, whole.read(name))
     shutil.copy(data / "ntu120_ShiftGCN_joint_xsub.pt", tmp_path)
+    write(tmp_path / "mine.py", blocks(ROOT / "docs" / "research.md", "python")[0])
     return tmp_path
 
 
@@ -69,6 +74,8 @@ def run(words):
         on_two_ranks(*words[3:], *QUICK.split(), *NARROW.split())
         return
     name, *arguments = words[1:]
+    if "--web" in arguments or "--live" in arguments:  # test_web.py and test_live_export.py run these, which are slow.
+        return
     if name in ("demo", "record") and not any(word.endswith(".mp4") for word in arguments[:2]):
         # A file stands in for the camera or the stream.
         arguments = [word for word in arguments if word != "--source" and "://" not in word] + ["--source", "video.mp4"]
@@ -114,11 +121,13 @@ def test_the_python_examples_run(desk, unzipped, capsys):
     names |= {"my_estimator": lambda: zip(np.arange(len(world)) / 30, world, strict=True)}
     names |= {"image": image[0], "world": world[0]}
     assert cli("export", "default", "--out", "model.onnx").code == 0
-    np.save("clip.npy", synthetic.generate("wave", 0, seconds=2).poses[:, 0])
+    wave = synthetic.generate("wave", 0, seconds=2, turn=0.2).coordinates[:, 0]
+    np.save("clip.npy", wave * [-200, -200, 0] + [320, 240, 1])
     for example in (example for page in PAGES for example in blocks(page, "python")):
         exec(example, names)
     printed = capsys.readouterr().out.splitlines()
-    assert (printed[0].split()[0], names["summary"].label, printed[-1].split()[0]) == ("wave", "squat", "wave")
+    onnx_answer = names["about"]["classes"][names["logits"].argmax()]
+    assert (printed[0].split()[0], names["summary"].label, onnx_answer) == ("wave", "squat", "wave")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

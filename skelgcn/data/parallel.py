@@ -9,6 +9,8 @@ from itertools import islice
 from multiprocessing import get_context, parent_process
 from typing import Literal, TypeVar
 
+from skelgcn.process import keep_freed_memory
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -27,9 +29,7 @@ def map_in_order(
     workers = min(cores, 61)  # The most that Windows allows.
     # Spawned, because a fork can deadlock on what other libraries' threads held.
     pool = (
-        ThreadPoolExecutor(workers)
-        if in_threads
-        else ProcessPoolExecutor(workers, get_context("spawn"), _end_with_parent)
+        ThreadPoolExecutor(workers) if in_threads else ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
     )
     remaining = iter(tasks)
     pending: deque[Future[list[R]]] = deque()
@@ -48,8 +48,9 @@ def _do_all(work: Callable[[T], R], tasks: list[T]) -> list[R]:
     return list(map(work, tasks))
 
 
-def _end_with_parent() -> None:
-    """A worker whose parent is killed would otherwise wait for ever."""
+def _start_worker() -> None:
+    """It ends with its parent, or it would wait for ever after that is killed."""
+    keep_freed_memory()
 
     def watch() -> None:
         if parent := parent_process():

@@ -173,10 +173,10 @@ class Recognizer:
     def _count(self, poses: Poses) -> int:
         """Of a clip's main actor, without running the network for each step."""
         actors, settings = self.spec.adapter.actors(poses), self.spec.decoder
-        assert actors.times is not None
-        looks = np.arange(actors.times[0] + settings.warm_up, actors.times[-1], settings.step)
+        times = np.arange(len(actors.points)) / poses.fps if actors.times is None else actors.times
+        looks = np.arange(times[0] + settings.warm_up, times[-1], settings.step)
         state, counts = torch.zeros(self.step.counter.state_size), [0]
-        for pose in torch.from_numpy(actors.points[actors.times.searchsorted(looks), 0]):
+        for pose in torch.from_numpy(actors.points[times.searchsorted(looks).clip(max=len(times) - 1), 0]):
             count, state = self.step.counter(pose, state)
             counts.append(int(count))
         return max(counts)

@@ -24,6 +24,7 @@ from skelgcn.pose.extraction import follow
 from skelgcn.pose.landmarks import Footage, Landmarks
 from skelgcn.pose.video import Frame
 from skelgcn.skeleton.poses import USUAL_FPS, Poses
+from skelgcn.transforms.recipe import ModelSpace
 
 T = TypeVar("T")
 
@@ -77,7 +78,9 @@ def run_demo(
         for frame, found in _timed(follow(frames, estimator), timing, "pose"):
             if frame:
                 with timing.of("labels"):
-                    readings = scene.see(frame.time, _as_poses(found, frame.size) if found else None)
+                    readings = scene.see(
+                        frame.time, _as_poses(found, frame.size, recognizer.spec.space) if found else None
+                    )
                     announcer.update(frame.time, readings)
                 with timing.of("drawing"):
                     figures = {person: overlay.figure(own) for person, own in found.items()}
@@ -109,6 +112,7 @@ def _timed(items: Iterator[T], timing: Timing, stage: str) -> Iterator[T]:
         yield from following
 
 
-def _as_poses(found: dict[int, Landmarks], size: tuple[int, int]) -> Poses:
+def _as_poses(found: dict[int, Landmarks], size: tuple[int, int], space: ModelSpace) -> Poses:
     together = Landmarks(*(np.stack(part)[None] for part in zip(*found.values(), strict=True)))
-    return Footage(together, size, USUAL_FPS, None, np.array([list(found)])).poses()
+    footage = Footage(together, size, USUAL_FPS, None, np.array([list(found)]))
+    return footage.poses() if space == "world" else footage.in_picture()

@@ -1,6 +1,7 @@
 """MediaPipe's landmarks, and their place in the camera's space."""
 
 from functools import partial
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -69,11 +70,15 @@ class Footage(NamedTuple):
     times: np.ndarray | None
     tracks: np.ndarray | None = None
 
-    def poses(self) -> Poses:
-        """In the picture, and placed in the world. Phones record at a varying rate, so the times are kept."""
+    def in_picture(self) -> Poses:
+        """Phones record at a varying rate, so the times are kept."""
         image = self.landmarks.image
         even = self.times is None or np.allclose(self.times, np.arange(len(image)) / self.fps, rtol=0, atol=1e-6)
-        make = partial(Poses, layout=LAYOUT, fps=self.fps, stamps=None if even else self.times, tracks=self.tracks)
-        placed = to_camera_space(self.landmarks, self.size)
-        world = make(*without_unusable(placed, ~every_axis(placed == 0)), space=World())
-        return make(*without_unusable(image[..., :2], image[..., 3]), space=Picture(self.size, True), world=world)
+        facts = (self.fps, None if even else self.times, self.tracks)
+        return Poses(*without_unusable(image[..., :2], image[..., 3]), LAYOUT, Picture(self.size, True), *facts)
+
+    def poses(self) -> Poses:
+        """In the picture, and placed in the world."""
+        flat, placed = self.in_picture(), to_camera_space(self.landmarks, self.size)
+        coordinates, confidence = without_unusable(placed, ~every_axis(placed == 0))
+        return replace(flat, world=replace(flat, coordinates=coordinates, confidence=confidence, space=World()))

@@ -75,6 +75,8 @@ def resolve(chosen: Chosen, store: Store, initial: ModelSpec | None) -> TrainCon
             recipe = merge(recipe, read_config("recipes/fine-tune"))
         if chosen.settings.get("add"):
             recipe = merge(recipe, read_config("recipes/add"))
+            if not (store.splits or store.benchmark):  # A few takes have none to spare.
+                recipe["split"] = "all"
         recipe |= {"model": initial.model, "streams": initial.streams, "network": initial.options}
         recipe["preprocessing"] = asdict(initial.preprocessing)
     elif isinstance(store.space, Normalised):
