@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
@@ -47,7 +47,7 @@ def export_onnx(ensemble: Ensemble, path: Path) -> float:
 
 def write_graph(
     module: nn.Module,
-    inputs: dict[str, dict[int, str] | None],
+    inputs: Mapping[str, dict[int, str] | None],
     outputs: list[str],
     examples: Sequence[tuple[Tensor, ...]],
     metadata: dict[str, Any],

@@ -39,7 +39,7 @@ class _FromKeypoints(nn.Module):
         self.step, self.space = step, step.spec.space
         source = (World(), 3) if self.space == "world" else (Picture((1, 1), in_shares=True), 2)
         parts = step.spec.adapter.conversion(layout, *source)
-        self.conversion = Conversion(*(torch.tensor(p).float() if isinstance(p, np.ndarray) else p for p in parts))
+        self.conversion = Conversion._make(torch.tensor(p).float() if isinstance(p, np.ndarray) else p for p in parts)
 
     def forward(self, keypoints: Tensor, ages: Tensor, state: Tensor, size: Tensor | None = None) -> tuple[Tensor, ...]:
         keypoints = keypoints.nan_to_num() * ~keypoints.isnan().any(dim=-1, keepdim=True)

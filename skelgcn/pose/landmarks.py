@@ -1,6 +1,5 @@
 """MediaPipe's landmarks, and their place in the camera's space."""
 
-from functools import partial
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -74,8 +73,9 @@ class Footage(NamedTuple):
         """Phones record at a varying rate, so the times are kept."""
         image = self.landmarks.image
         even = self.times is None or np.allclose(self.times, np.arange(len(image)) / self.fps, rtol=0, atol=1e-6)
-        facts = (self.fps, None if even else self.times, self.tracks)
-        return Poses(*without_unusable(image[..., :2], image[..., 3]), LAYOUT, Picture(self.size, True), *facts)
+        coordinates, confidence = without_unusable(image[..., :2], image[..., 3])
+        stamps = None if even else self.times
+        return Poses(coordinates, confidence, LAYOUT, Picture(self.size, True), self.fps, stamps, self.tracks)
 
     def poses(self) -> Poses:
         """In the picture, and placed in the world."""
