@@ -11,4 +11,4 @@ preprocessing: {people: 1, sampling: window, frames: 24, seconds: 3.0}
 augmentation: {rotation: [0.25, 1.05, 0.2], speed: 0.3, entry: 0.1}
 optimiser: {rate: 0.012, warm_up: 0.5}
 loss: {label_smoothing: 0.05, mixup: 0.0}
-decoder: {lag: 1.35, smoothing: 0.15, threshold: 0.6, hold: 0.8, confirm: 0.29}
+decoder: {lag: 1.35, smoothing: 0.15, threshold: 0.8, hold: 0.7, confirm: 0.29}
