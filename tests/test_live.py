@@ -85,7 +85,9 @@ def test_a_file_loses_no_frame_and_the_demo_agrees_with_predict(wave, tmp_path):
     ).json
     originals, annotated = list(read_video(wave)), list(read_video(tmp_path / "out é.mp4"))
     assert result["frames"] == len(annotated) == len(originals)
-    assert (result["label"], result["segments"]) == ("wave", cli("predict", wave).json["segments"])
+    # `predict` scores windows in batches, which rounds differently.
+    expected = [own | {"score": pytest.approx(own["score"], abs=1e-5)} for own in cli("predict", wave).json["segments"]]
+    assert (result["label"], result["segments"]) == ("wave", expected)
     events = [json.loads(line) for line in (tmp_path / "events").read_text().splitlines()]
     left, top, right, bottom = next(event["box"] for event in events if event["label"] == "wave")
     assert 0 <= left < 320 < right <= 640 and 0 <= top < 240 < bottom <= 480
