@@ -20,9 +20,9 @@ from skelgcn.training.trainer import Trainer
 
 _REMEMBERED = "remembered"
 _REMEMBERED_PER_CLASS, _MOST_REMEMBERED = 200, 4096
-_OLD_WEIGHT = 12.0  # Of the remembered windows together, against each new class.
-_UNKNOWN_WEIGHT = 0.15  # A new action was unknown until now, so it may take those windows cheaply.
-_STIFFNESS = 2e-3
+_OLD_WEIGHT = 100.0  # Of the remembered windows together, against each new class.
+_UNKNOWN_WEIGHT = 0.05  # A new action was unknown until now, so it may take those windows cheaply.
+_STIFFNESS = 0.02
 _RESTING = 0.6
 
 
