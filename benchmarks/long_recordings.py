@@ -59,7 +59,7 @@ def counting(source: Path, folder: Path, _: list[str]) -> dict[str, Any]:
     zipfile.ZipFile(source).extractall(folder)
     table, recognizer = next(folder.rglob("counts.csv")), skelgcn.load()
     rows = list(csv.DictReader(table.read_text().splitlines()))
-    options = {"layout": "mediapipe33", "fps": FPS, "size": (640, 480)}
+    options: dict[str, Any] = {"layout": "mediapipe33", "fps": FPS, "size": (640, 480)}
     found = np.array([recognizer.predict(table.parent / row["file"], **options).repetitions for row in rows])
     true = np.array([int(row["repetitions"]) for row in rows])
     errors = np.abs(found - true)
