@@ -44,8 +44,9 @@ def claim_files(folder: Path, names: list[str], overwrite: bool = False) -> Iter
         scratch = folder / ".skelgcn.partial"
         shutil.rmtree(scratch, ignore_errors=True)
         try:
-            scratch.mkdir(parents=True)
-            yield scratch
+            with _blaming_a_full_disk_on(folder):
+                scratch.mkdir(parents=True)
+                yield scratch
             for file in [path for path in scratch.rglob("*") if path.is_file()]:
                 (place := folder / file.relative_to(scratch)).parent.mkdir(exist_ok=True)
                 file.replace(place)
@@ -108,17 +109,25 @@ def atomic(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.{threading.get_native_id()}.partial{path.suffix}")
     try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
+        with _blaming_a_full_disk_on(path):
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+@contextmanager
+def _blaming_a_full_disk_on(path: Path) -> Iterator[None]:
+    """The system names a scratch file, or nothing."""
+    try:
+        yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
         raise
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:

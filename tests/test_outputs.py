@@ -27,18 +27,21 @@ COMMANDS = {
     "webm": ("show", *CLIP, "--out", "out/clip.webm"),
     "import": ("import", "joint_xsub.pt", "--model", "shiftgcn", "--dataset", "ntu60", "--out", "out/shift"),
     "export": ("export", "model", "--out", "out/model.onnx"),
+    "web": ("export", "model", "--web", "out/site"),
+    "compare": ("compare", "stgcn", "--data", "raw", "--layout", "portable17", *TINY, "--epochs", 1, "--out", "out"),
 }
 
 
 @pytest.fixture
-def desk(data, unzipped, mediapipe_model, tmp_path, monkeypatch):
+def desk(data, unzipped, web_packages, tmp_path, monkeypatch):
     from skelgcn.live.writer import VideoWriter
     from skelgcn.pose.video import read_video
 
     monkeypatch.chdir(tmp_path)
     write_motions(Path("raw"), takes=1)
     np.save("clip.npy", performance("wave", rest=0, seconds=0.3))
-    untrained(layout="portable17", classes=["squat", "wave"], options={"depth": 1}, people=1).save("model")
+    recipe = {"people": 1, "normalisation": "framed"}
+    untrained(layout="portable17", classes=["squat", "wave"], options={"depth": 1}, **recipe).save("model")
     Path("joint_xsub.pt").write_bytes((data / "ntu_ShiftGCN_joint_xsub.pt").read_bytes())
     with VideoWriter(Path("video.mp4")) as writer:
         for frame in list(read_video(unzipped("videos") / "own-videos/wave/P1T1.avi"))[:6]:
@@ -65,7 +68,7 @@ def test_a_full_disk_or_a_kill_costs_nothing_and_the_next_run_tidies_up(desk, na
     need(os.name == "posix", "needs limits on the size of files")
     assert cli(*COMMANDS[name]).code == 0
     before, again = contents(), COMMANDS[name]
-    if name != "record":  # It adds takes.
+    if name not in ("record", "compare"):  # They add takes, and go on with runs.
         assert "--overwrite" in cli(*again).error
         again = (*again, "--overwrite")
     # A server that has already imported the libraries forks each writer.

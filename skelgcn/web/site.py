@@ -33,7 +33,8 @@ def export_site(ensemble: Ensemble, spec: ModelSpec, only: list[str], folder: Pa
     page = [path.name for path in _PAGE.iterdir()]
     names = [*page, "skelgcn", "NOTICE.txt"]
     with claim_files(folder, names, overwrite) as scratch:
-        shutil.copytree(_PAGE, scratch, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        for name in page:
+            shutil.copyfile(_PAGE / name, scratch / name)
         parts = scratch / "skelgcn"
         parts.mkdir()
         shutil.copyfile(pose_model(), parts / "pose.task")
