@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("--no-window", action="store_true")
     arguments = parser.parse_args()
     recognizer, source = skelgcn.load(arguments.checkpoint), Unpaced(arguments.video)
-    _, timing = run_demo(recognizer, source, show=not arguments.no_window)
+    _, timing = run_demo(recognizer, source, skelgcn.ReadOptions(), show=not arguments.no_window)
     stages = {f"{stage}, ms": value for stage, value in timing.milliseconds_per_frame().items()}
     show([{"frames": timing.frames, "frames/s": timing.frames / source.seconds, **stages}])
     if arguments.landmarks:

@@ -42,6 +42,12 @@ class Hardware:
     """The user asked for it, so a failure to compile is an error."""
     kernels: bool = False
     cuda_graphs: bool = False
+    may_compile: bool = True
+
+    @property
+    def suits_onnxruntime(self) -> bool:
+        """For inference. It then takes the place of torch.compile."""
+        return self.may_compile and self.device.type == "cpu" and not self.bf16
 
     @property
     def body_multiple(self) -> int:
@@ -76,7 +82,8 @@ def choose_hardware(runtime: Runtime, training: bool = False, clips: int = 0) ->
     prefers_bf16 = has_bf16(device) and (training or device.type == "cuda")
     bf16 = prefers_bf16 if runtime.precision == "auto" else runtime.precision == "bf16"
     compiled = has_triton and clips >= _COMPILE_FROM_CLIPS if runtime.compile is None else runtime.compile
-    return Hardware(device, bf16, compiled, bool(runtime.compile), runtime.kernels, runtime.cuda_graphs)
+    switches = (runtime.kernels, runtime.cuda_graphs, runtime.compile is not False)
+    return Hardware(device, bf16, compiled, bool(runtime.compile), *switches)
 
 
 @cache

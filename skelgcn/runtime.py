@@ -11,7 +11,7 @@ class Runtime:
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """The default is bf16 where the hardware has it, except for evaluation on a CPU."""
     compile: bool | None = None
-    """Compile block by block. The default does so for long jobs on a GPU with Triton and a C compiler."""
+    """The default compiles long jobs: on a GPU with Triton and a C compiler, and inference on a CPU."""
     kernels: bool = False
     """Use the fused Triton kernels. Run benchmarks/gpu_checks.py on your card first."""
     cuda_graphs: bool = False

@@ -28,7 +28,20 @@ COMMANDS = {
     "import": ("import", "joint_xsub.pt", "--model", "shiftgcn", "--dataset", "ntu60", "--out", "out/shift"),
     "export": ("export", "model", "--out", "out/model.onnx"),
     "web": ("export", "model", "--web", "out/site"),
-    "compare": ("compare", "stgcn", "--data", "raw", "--layout", "portable17", *TINY, "--epochs", 1, "--out", "out"),
+    "compare": (
+        "compare",
+        "--models",
+        "stgcn",
+        "--data",
+        "raw",
+        "--layout",
+        "portable17",
+        *TINY,
+        "--epochs",
+        1,
+        "--out",
+        "out",
+    ),
 }
 
 

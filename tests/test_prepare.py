@@ -193,7 +193,7 @@ def extractions(tmp_path, monkeypatch):
     """Two videos, and a stand-in for MediaPipe that lists each video that it is given."""
     given, model = [], write(tmp_path / "pose.task", "model")
 
-    def extract(video, people):
+    def extract(video, people, rate):
         given.append(video.name)
         world = body(4, len(video.read_bytes()), joints=33)[:, None] - [0, 0, 3]
         return Footage(Landmarks((world * 0.1 + 0.7).take([0, 1, 0, 0, 0], -1), world), (640, 480), 30, None)

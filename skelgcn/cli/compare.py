@@ -9,18 +9,18 @@ from skelgcn.errors import InputError
 from skelgcn.plugins import MODELS
 from skelgcn.training.config import TrainConfig
 
-_OWN = ("candidates", "seeds", "folds", "out", "json")
+_OWN = ("models", "seeds", "folds", "out", "json")
 _SET_BY_COMPARE = ("out", "resume", "overwrite")
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.usage = "%(prog)s MODEL... --data D --out DIR [--seeds N] [--folds F...] [options of train]"
+    parser.usage = "%(prog)s --models M... --data D --out DIR [--seeds N] [--folds person|K] [options of train]"
     parser.epilog = "Run the same command again to go on where it stopped."
     about = "Models, FILE.py:Class or configs. In quotes, one may have flags of its own: 'stgcn --network.depth 6'."
-    parser.add_argument("candidates", nargs="+", metavar="MODEL", help=about)
+    parser.add_argument("--models", nargs="+", required=True, metavar="M", help=about)
     parser.add_argument("--out", required=True, help="A folder for the runs, and for comparison.md, .csv and .json.")
     parser.add_argument("--seeds", type=int, default=3, help="Runs of each model on each fold.")
-    parser.add_argument("--folds", nargs="+", help="Splits, or each-person to leave each one out in turn.")
+    parser.add_argument("--folds", metavar="person|K", help="Leave out each person, or each of K parts, in turn.")
     parser.add_options(TrainConfig, "For every run", skip=_SET_BY_COMPARE)
 
 
@@ -28,8 +28,8 @@ def run(arguments: Namespace) -> None:
     from skelgcn.training.comparison import as_markdown, compare
 
     shared = {key: value for key, value in arguments.as_dict().items() if key not in _OWN}
-    candidates = {words: _settings(words) for words in arguments.candidates}
-    rows = compare(candidates, arguments.out, arguments.seeds, arguments.folds or (), **shared)
+    models = {words: _settings(words) for words in arguments.models}
+    rows = compare(models, arguments.out, arguments.seeds, arguments.folds, **shared)
     emit(arguments, list(map(asdict, rows)), as_markdown(rows))
 
 

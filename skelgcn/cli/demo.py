@@ -3,8 +3,9 @@ from pathlib import Path
 
 from jsonargparse import Namespace
 
-from skelgcn.cli.parsing import Parser, chosen_recognizer, emit
+from skelgcn.cli.parsing import Parser, chosen_recognizer, emit, options
 from skelgcn.errors import InputError
+from skelgcn.formats.options import ReadOptions
 from skelgcn.outputs import claim
 
 
@@ -14,6 +15,8 @@ def add_arguments(parser: Parser) -> None:
     parser.add_source()
     parser.add_checkpoint()
     parser.add_argument("--people", type=int, default=1, help="Most people to track.")
+    about = "Poses estimated in each second of a file. A camera gets as many as the machine can do."
+    parser.add_argument("--pose_rate", "--pose-rate", type=float, default=ReadOptions.pose_rate, help=about)
     parser.add_argument("--out", help="Save the annotated video: .mp4, .mov, .avi or .webm.")
     parser.add_argument("--events", help="Write each change of label or count as a JSON line; - is standard output.")
     parser.add_argument("--overwrite", action="store_true", help="Replace --out and --events.")
@@ -36,7 +39,7 @@ def run(arguments: Namespace) -> None:
             inputs = [arguments.source, checkpoint_file(arguments.checkpoint)]
             stack.enter_context(claim(path, arguments.overwrite, inputs))
         recognizer, show = chosen_recognizer(arguments), not arguments.no_window
-        prediction, timing = run_demo(recognizer, source, arguments.people, out, arguments.events, show)
+        prediction, timing = run_demo(recognizer, source, options(ReadOptions, arguments), out, arguments.events, show)
     if not streams_events:
         document = prediction.to_dict() | {"frames": timing.frames, "ms_per_frame": timing.milliseconds_per_frame()}
         emit(arguments, document, f"{timing.frames} frames. Overall: {prediction.label}")

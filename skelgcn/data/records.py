@@ -79,7 +79,7 @@ class Kind:
             if is_full:
                 return np.ascontiguousarray(records[field]).reshape(shape)
             values = np.full(shape, absent, records[field].dtype)
-            values[records["frame"] - frames.start, records["slot"]] = records[field]
+            values[(records["frame"] - frames.start) // frames.step, records["slot"]] = records[field]
             return values
 
         tracks = spread("track", 0) if self.tracked else None

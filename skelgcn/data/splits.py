@@ -1,7 +1,9 @@
 """Which recordings train and which test. A recording and its copies are on one side only."""
 
+import re
 import zlib
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from skelgcn.formats.benchmarks import Protocol
 from skelgcn.formats.text import name_key
 
 _TEST_SHARE = 0.2
+_FOLD = re.compile(r"fold:(\d+)/(\d+)(?::(.+))?")
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ def split_names(store: Store) -> list[str]:
 def offers(store: Store, name: str) -> bool:
     if name.startswith("person:"):
         return all(store.performers) and _people_named(name) <= set(map(name_key, store.performers))
+    if fold := _FOLD.fullmatch(name):
+        return offers(store, fold[3] or "all")
     return name in split_names(store)
 
 
@@ -70,8 +75,10 @@ def _sides(store: Store, name: str) -> Split:
     everything = np.arange(len(store))
     if name.startswith("person:"):
         return _divide(name, store, _belongs_to(store, name), by_person=True)
+    if fold := _FOLD.fullmatch(name):
+        return _fold(name, store, int(fold[1]), int(fold[2]), get_split(store, fold[3] or "all"))
     if name not in split_names(store):
-        raise unknown("split", name, [*split_names(store), "person:NAME[,NAME]"])
+        raise unknown("split", name, [*split_names(store), "person:NAME[,NAME]", "fold:N/K[:SPLIT]"])
     if name in store.splits:
         return _given(store, name)
     if protocol := _named_protocols(store).get(name):
@@ -101,6 +108,23 @@ def _given(store: Store, name: str) -> Split:
     if protocol is None:
         return split
     return replace(split, official_test_clips=protocol.test_clips, by_person=bool(protocol.training_people))
+
+
+def _fold(name: str, store: Store, number: int, count: int, outer: Split) -> Split:
+    """Of the outer split's training side. People are dealt out in turn, or where they are unknown, each class is."""
+    performers = [store.performers[index] for index in outer.train]
+    by_person = len(set(performers)) > 1 and all(performers)
+    groups = np.array(performers) if by_person else store.originals[outer.train]
+    order = sorted(set(groups.tolist()), key=None if by_person else partial(_place, store))
+    if not (1 <= number <= count and 2 <= count <= len(order)):
+        members = f"{len(order)} {'people' if by_person else 'recordings'}"
+        raise InputError(f"There is no fold {number} of {count}: {members} make from 2 to {len(order)} folds.")
+    tests = np.isin(groups, order[number - 1 :: count])
+    return Split(name, outer.train[~tests], outer.train[tests], outer.classes, by_person=by_person)
+
+
+def _place(store: Store, recording: int) -> tuple[list[int], int]:
+    return store.labels[store.spans_of(recording)[:1]].tolist(), zlib.crc32(store.names[recording].encode())
 
 
 def protocol_sides(names: list[str], protocol: Protocol) -> tuple[np.ndarray, np.ndarray]:

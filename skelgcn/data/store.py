@@ -166,14 +166,19 @@ class Store:
                 def frame_of(position: int) -> int:
                     return int.from_bytes(_read(file, start + stamp_bytes + position * record.itemsize, 4), "little")
 
-                low, high = (
-                    bisect_left(range(self._records[index]), end, key=frame_of) for end in (frames.start, frames.stop)
-                )
-                records = np.frombuffer(
-                    _read(file, start + stamp_bytes + low * record.itemsize, (high - low) * record.itemsize), record
-                )
-                stamped = _read(file, start + 8 * frames.start, 8 * len(frames) * kind.stamped)
+                def stretch(own: range) -> tuple[bytes, bytes]:
+                    positions = range(self._records[index])
+                    low, high = (bisect_left(positions, end, key=frame_of) for end in (own.start, own.stop))
+                    return (
+                        _read(file, start + 8 * own.start, 8 * len(own) * kind.stamped),
+                        _read(file, start + stamp_bytes + low * record.itemsize, (high - low) * record.itemsize),
+                    )
+
+                stretches = [frames] if frames.step == 1 else [range(frame, frame + 1) for frame in frames]
+                stamped, content = map(b"".join, zip(*map(stretch, stretches), strict=True))
+                records = np.frombuffer(content, record)
                 stamps = np.frombuffer(stamped, "<f8") if kind.stamped else np.array(frames) / fps
+        fps /= frames.step
         return kind.decode(records, frames, int(self.bodies[index]), fps, stamps, self._track_names.get(str(index), []))
 
     def _verify(self, index: int, checksum: int) -> None:

@@ -1,9 +1,11 @@
 """Running checkpoints over the test side of a split, as they will be used."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
-from skelgcn.console import log, progress
+from skelgcn.console import log
 from skelgcn.data.splits import Split
 from skelgcn.data.store import Store
 from skelgcn.devices import Hardware, gather, rank, send, world_size
@@ -43,7 +45,8 @@ def _evaluate_clips(scorer: Scorer, store: Store, split: Split, samples: int | N
     truth = send(labels[own], device)
     ranks, predicted = truth.new_zeros(len(ensemble.streams) + 1, len(own)), torch.zeros_like(truth)
     kept = torch.zeros(len(own), len(classes) * keep_scores, device=device)
-    with fast_path(ensemble.networks, scorer.hardware), progress("Evaluating", len(own)) as advance:
+    hardware = replace(scorer.hardware, compile=False) if scorer.hardware.suits_onnxruntime else scorer.hardware
+    with fast_path(ensemble.networks, hardware), scorer.outlook.job("Evaluating", len(own)) as advance:
         for positions, logits in scorer.score(
             lambda position: store.span_poses(spans[own[position]]), len(own), samples
         ):

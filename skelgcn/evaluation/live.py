@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from skelgcn.console import progress
 from skelgcn.data.splits import Split
 from skelgcn.data.store import Store
 from skelgcn.evaluation.classes import model_labels
@@ -29,7 +28,7 @@ def evaluate_live(recognizer: Recognizer, store: Store, split: Split) -> Evaluat
     label_of, row_of = (dict(zip(spans.tolist(), own, strict=True)) for own in (labels, range(len(spans))))
     scores, predicted = np.zeros((len(spans), len(classes)), np.float32), np.zeros_like(labels)
     segments = SegmentScores() if store.has_ranges else None
-    with progress("Evaluating", int(store.frames[split.test].sum())) as advance:
+    with recognizer.scorer.outlook.job("Evaluating", int(store.frames[split.test].sum())) as advance:
         for recording in split.test.tolist():
             if segments is None:
                 answers = _answer_clips(recognizer, store, recording)

@@ -26,6 +26,8 @@ class ReadOptions:
     """The axis that points up, such as z or --up=-y. The default is -y in a picture and from MediaPipe, otherwise y."""
     people: int = 1
     """Most people to track in a video."""
+    pose_rate: float = 12.0
+    """Poses estimated in each second of a video. Those of the frames between are interpolated."""
 
     def __post_init__(self) -> None:
         if self.size is not None:
@@ -34,6 +36,8 @@ class ReadOptions:
             object.__setattr__(self, "size", tuple(self.size))
         if self.fps is not None and not 0.1 <= self.fps <= 10_000:
             raise InputError("--fps must be from 0.1 to 10,000.")
+        if not 1 <= self.pose_rate <= 10_000:
+            raise InputError("--pose_rate must be from 1 to 10,000.")
         for name, valid in (("space", ("picture", "world")), ("up", ("x", "-x", "y", "-y", "z", "-z"))):
             if getattr(self, name) not in (None, *valid):
                 raise unknown(f"--{name}", getattr(self, name), valid)

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -17,6 +16,7 @@ from torch import Tensor, nn
 from skelgcn.console import quiet
 from skelgcn.errors import InputError
 from skelgcn.inference.checkpoint import Ensemble
+from skelgcn.inference.compiled import import_onnxruntime
 from skelgcn.inference.spec import ModelSpec
 from skelgcn.outputs import atomic
 from skelgcn.transforms.clips import Clips
@@ -57,9 +57,9 @@ def write_graph(
 
     `inputs` gives each one's name and its axes of any length. Returns the largest difference.
     """
-    if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
+    if not find_spec("onnxscript"):
         raise InputError('Export needs an extra: pip install ".[export]"')
-    onnxruntime = _import_onnxruntime()
+    onnxruntime = import_onnxruntime()
     with warnings.catch_warnings(action="ignore"), quiet(logger=logging.getLogger("torch.onnx")), torch.no_grad():
         program = torch.onnx.export(
             module.eval(),
@@ -89,15 +89,6 @@ def write_graph(
                 if not difference <= TOLERANCE * max(float(expected.abs().max()) / 10, 1):
                     raise InputError(f"The graph differs from PyTorch by {difference:.1e}, so it was discarded.")
     return error
-
-
-def _import_onnxruntime() -> Any:
-    """Left alone, it writes a device identifier and queues usage events for Microsoft."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()  # Windows has a channel of its own.
-    return onnxruntime
 
 
 def _tidy(model: Any) -> None:

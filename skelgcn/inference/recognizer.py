@@ -10,7 +10,6 @@ import torch
 from einops import rearrange
 from torch import Tensor, nn
 
-from skelgcn.console import progress
 from skelgcn.data.parallel import map_in_order
 from skelgcn.data.reading import list_all, only_poses, part_name, trusted
 from skelgcn.devices import Hardware, choose_hardware, send
@@ -48,12 +47,16 @@ def load(
     model: Model | None = None,
     only: Collection[str] = (),
     threshold: float | None = None,
+    compile: bool | None = None,
 ) -> "Recognizer":
     """A checkpoint's file, a run's folder, or a name: 'default', 'shiftgcn-ntu60' or 'shiftgcn-ntu120'.
 
     `model` names a user's own network again, `only` limits the actions, and `threshold` is the score that names one.
+    On a CPU, `compile` is done once it pays, unless it is asked for at once or forbidden.
     """
-    return Recognizer(load_checkpoint(checkpoint, model), device, only=only, threshold=threshold)
+    loaded = load_checkpoint(checkpoint, model)
+    hardware = choose_hardware(Runtime(device=device, precision="fp32", compile=compile))
+    return Recognizer(loaded, hardware, only=only, threshold=threshold)
 
 
 class Recognizer:
@@ -100,7 +103,7 @@ class Recognizer:
         """Each clip of a folder, zip, store or dataset file, by name. One that fails gives its error."""
         for listing in list_all(Path(source), options or ReadOptions()):
             in_threads = "threads" if listing.parallel == "threads" else None
-            with progress("Labelling", listing.count) as advance:
+            with self.scorer.outlook.job("Labelling", listing.count) as advance:
                 for item, contents in map_in_order(_read_item, listing.items, listing.count, in_threads):  # type: ignore[arg-type]
                     if isinstance(contents, InputError):
                         yield item.name, contents
@@ -163,7 +166,7 @@ class Recognizer:
             times, count = (round(start, 3), round(end, 3)), self._count(poses)
             segment = Segment(poses.everyone()[0], *times, whole.label, whole.top[0].score, count)
             return replace(whole, segments=[segment], repetitions=count)
-        with progress("Labelling", len(poses) if len(poses) > _LONG_FRAMES else 0) as advance:
+        with self.scorer.outlook.job("Labelling", len(poses) if len(poses) > _LONG_FRAMES else 0) as advance:
             prediction = self.scene().play(poses, advance)
         if is_clip and prediction.segments:  # Once someone has acted, a model of clips judges best from all of it.
             return replace(self._as_one_clip(poses), segments=prediction.segments, repetitions=prediction.repetitions)

@@ -10,14 +10,16 @@ from torch import Tensor
 
 from skelgcn.devices import Hardware, OutOfMemory, explain_out_of_memory
 from skelgcn.inference.checkpoint import Ensemble
-from skelgcn.models.bodies import plan_bodies, plan_with_known
+from skelgcn.inference.compiled import Outlook
+from skelgcn.inference.frozen import Frozen
+from skelgcn.models.bodies import plan_bodies
 from skelgcn.models.network import Classifier, Network
 from skelgcn.skeleton.poses import Poses
 from skelgcn.transforms.batches import Batch, pad_batch
 from skelgcn.transforms.takes import whole_clip
 
-_CPU_BATCH_POSITIONS = 16_000  # Frames times joints. More falls out of the cache and is slower.
-_GPU_BATCH = 64
+_BATCH = 64
+_CPU_BATCH_POSITIONS = 120_000  # Frames times joints.
 
 
 class Scored(NamedTuple):
@@ -30,13 +32,14 @@ class Scorer:
     def __init__(self, ensemble: Ensemble, hardware: Hardware) -> None:
         self.ensemble, self.hardware = ensemble.eval().to(hardware.device), hardware
         self.weights_may_change = False
-        """Otherwise, on a CPU, the features of an empty person are computed only once."""
-        self._empty: dict[tuple[object, ...], Tensor] = {}
+        """Otherwise, on a CPU, the networks are frozen."""
+        self.outlook = Outlook(hardware.compile or None if hardware.suits_onnxruntime else False)
+        self._frozen: dict[tuple[Network, int], Frozen] = {}
 
     def batch_size(self, samples: int | None = None) -> int:
         specs = [member.spec for member in self.ensemble.checkpoints]
         largest = max(spec.preprocessing.frames * len(spec.layout) for spec in specs)
-        clips = _CPU_BATCH_POSITIONS // largest if self.hardware.device.type == "cpu" else _GPU_BATCH
+        clips = min(_CPU_BATCH_POSITIONS // largest, _BATCH) if self.hardware.device.type == "cpu" else _BATCH
         return max(clips // (samples or max(spec.preprocessing.samples for spec in specs)), 1)
 
     def score(self, read: Callable[[int], Poses], count: int, samples: int | None = None) -> Iterator[Scored]:
@@ -67,13 +70,11 @@ class Scorer:
             return torch.cat([streams, self.ensemble.fuse(streams)[None]])
 
     def _run(self, occupied: np.ndarray, network: Classifier, x: Tensor) -> Tensor:
-        if occupied.all() or not isinstance(network, Network):
+        if not isinstance(network, Network):
             return network.logits(x)
-        occupied = np.tile(occupied, (len(x) // len(occupied), 1))
-        if self.weights_may_change or not x.is_cpu or not occupied.any():
-            plan = plan_bodies(occupied, self.hardware.body_multiple)
+        if self.weights_may_change or not x.is_cpu:
+            plan = plan_bodies(np.tile(occupied, (len(x) // len(occupied), 1)), self.hardware.body_multiple)
             return network.logits(x, plan and plan.to(x.device))
-        slots = np.flatnonzero(~occupied.all(axis=0)).tolist()
-        if (key := (network, x.shape[1], *slots)) not in self._empty:
-            self._empty[key] = network.pool(network.encode(network.bodies(torch.zeros_like(x[:1]))[slots], None))
-        return network.logits(x, plan_with_known(occupied, self._empty[key]))
+        if (key := (network, x.shape[1])) not in self._frozen:
+            self._frozen[key] = Frozen(network, self.outlook)
+        return self._frozen[key].logits(x)

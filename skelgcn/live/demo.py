@@ -12,10 +12,12 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from skelgcn.inference.answers import Prediction
+from skelgcn.formats.options import ReadOptions
+from skelgcn.inference.answers import Prediction, Reading
 from skelgcn.inference.recognizer import Recognizer
 from skelgcn.live import overlay
 from skelgcn.live.events import Announcer
+from skelgcn.live.following import follow_live
 from skelgcn.live.sources import Source
 from skelgcn.live.window import Window
 from skelgcn.live.writer import VideoWriter
@@ -32,6 +34,8 @@ T = TypeVar("T")
 @dataclass
 class Timing:
     frames: int = 0
+    sightings: int = 0
+    """Frames that brought new poses."""
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     @contextmanager
@@ -58,7 +62,7 @@ class _FrameRate:
 def run_demo(
     recognizer: Recognizer,
     source: Source,
-    people: int = 1,
+    options: ReadOptions,
     out: Path | None = None,
     events: str | None = None,
     show: bool = True,
@@ -68,22 +72,32 @@ def run_demo(
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         window = stack.enter_context(Window()) if show else None
         writer = stack.enter_context(VideoWriter(out, source.fps)) if out else None
-        estimator = stack.enter_context(PoseEstimator(people))
+        estimator = stack.enter_context(PoseEstimator(options.people))
         announcer = Announcer(events)
         # Idle threads of a second pool would spin against the decoder and MediaPipe.
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(max(torch.get_num_threads() // 2, 1))
         rate, started = _FrameRate(), time.perf_counter()
         frames = _timed(stack.enter_context(closing(source.frames())), timing, "waiting")
-        for frame, found in _timed(follow(frames, estimator), timing, "pose"):
-            if frame:
+        followed = (
+            stack.enter_context(closing(follow_live(frames, estimator)))
+            if source.is_live
+            else follow(filter(None, frames), estimator, options.pose_rate)
+        )
+        figures: dict[int, np.ndarray] = {}
+        readings: list[Reading] = []
+        for seen in _timed(followed, timing, "pose"):
+            frame, sighting = seen or (None, None)
+            if frame and sighting:
                 with timing.of("labels"):
-                    readings = scene.see(
-                        frame.time, _as_poses(found, frame.size, recognizer.spec.space) if found else None
-                    )
-                    announcer.update(frame.time, readings)
-                with timing.of("drawing"):
+                    found = sighting.people
+                    poses = _as_poses(found, frame.size, recognizer.spec.space) if found else None
+                    readings = scene.see(sighting.time, poses)
+                    announcer.update(sighting.time, readings)
                     figures = {person: overlay.figure(own) for person, own in found.items()}
+                timing.sightings += 1
+            if frame:
+                with timing.of("drawing"):
                     mirrors = {source.is_camera} if window else set()
                     mirrors |= {False} if writer else set()
                     pictures = {m: overlay.render(frame.image, figures, readings, rate.fps, m) for m in mirrors}

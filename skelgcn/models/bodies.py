@@ -21,11 +21,9 @@ class BodyPlan(NamedTuple):
     """How many slots each of those stands for."""
     source: Tensor
     """For every slot, the computed body that it takes its features from."""
-    known: Tensor | None = None
-    """Features that need no computing. In `source`, they come after the computed bodies."""
 
     def to(self, device: torch.device) -> "BodyPlan":
-        return BodyPlan(send(self.computed, device), send(self.copies, device), send(self.source, device), self.known)
+        return BodyPlan(*(send(part, device) for part in self))
 
 
 def plan_bodies(occupied: np.ndarray, multiple: int = 1) -> BodyPlan | None:
@@ -47,11 +45,3 @@ def plan_bodies(occupied: np.ndarray, multiple: int = 1) -> BodyPlan | None:
         torch.from_numpy(np.pad(copies, (0, padding))).float(),
         torch.from_numpy(source),
     )
-
-
-def plan_with_known(occupied: np.ndarray, empty: Tensor) -> BodyPlan:
-    """For evaluation. `empty` has features for each slot that is ever empty, the same for all clips of one length."""
-    computed = np.flatnonzero(occupied)
-    source = np.tile(len(computed) + np.cumsum(~occupied.all(axis=0)) - 1, len(occupied))
-    source[computed] = np.arange(len(computed))
-    return BodyPlan(torch.from_numpy(computed), torch.ones(len(computed)), torch.from_numpy(source), empty)

@@ -58,6 +58,7 @@ class Network(Classifier):
     """(N, C, T, V, M) to logits. Inside, tensors are (bodies, frames, joints, channels)."""
 
     normalises_each_person: ClassVar[bool] = True
+    normalises_each_joint: ClassVar[bool] = True
     drops_out_in_blocks: ClassVar[bool] = False
 
     def __init__(
@@ -73,7 +74,8 @@ class Network(Classifier):
     ) -> None:
         super().__init__()
         self.layout, self.channels, self.people, self.dropout = layout, channels, people, dropout
-        self.input_norm = Norm((people if self.normalises_each_person else 1) * len(layout) * (signals or channels))
+        groups = (people if self.normalises_each_person else 1) * (len(layout) if self.normalises_each_joint else 1)
+        self.input_norm = Norm(groups * (signals or channels))
         self.blocks = nn.ModuleList(blocks)
         self.head = nn.Linear(features, classes)
 
@@ -89,10 +91,9 @@ class Network(Classifier):
     def features(self, poses: Tensor, plan: BodyPlan | None = None) -> Tensor:
         bodies = self.bodies(poses)
         if plan is None or not self.skips_empty_bodies:
-            pooled = self.pool(self.encode(bodies, None))
+            pooled = self.describe(bodies)
         else:
-            pooled = self.pool(self.encode(bodies.index_select(0, plan.computed), plan.copies))
-            pooled = (pooled if plan.known is None else torch.cat([pooled, plan.known])).index_select(0, plan.source)
+            pooled = self.describe(bodies.index_select(0, plan.computed), plan.copies).index_select(0, plan.source)
         return pooled.unflatten(0, (-1, poses.shape[2])).mean(dim=1)
 
     def classify(self, features: Tensor) -> Tensor:
@@ -109,8 +110,12 @@ class Network(Classifier):
         if self.normalises_each_person:
             x = self.input_norm(rearrange(x, "n t m v c -> n t 1 (m v c)").contiguous())
             return rearrange(x, "n t 1 (m v c) -> (n m) t v c", m=people, v=joints).contiguous()
-        x = self.input_norm(rearrange(x, "n t m v c -> (n m) t 1 (v c)").contiguous())
-        return rearrange(x, "b t 1 (v c) -> b t v c", v=joints)
+        x = rearrange(x, "n t m v c -> (n m) t v c").contiguous()
+        return self.input_norm(x.flatten(2).unsqueeze(2) if self.normalises_each_joint else x).view(x.shape)
+
+    def describe(self, bodies: Tensor, copies: Tensor | None = None) -> Tensor:
+        """(bodies, features)."""
+        return self.pool(self.encode(bodies, copies))
 
     def encode(self, bodies: Tensor, copies: Tensor | None) -> Tensor:
         for block in self.blocks:

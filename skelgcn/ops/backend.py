@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import torch
+
 # A plain global, because torch.compile can guard on one.
 fused = False
 
@@ -16,3 +18,8 @@ def fused_kernels(enabled: bool = True) -> Iterator[None]:
         yield
     finally:
         fused = previous
+
+
+def is_exporting() -> bool:
+    """The operators are being recorded for onnxruntime, which has its own likes."""
+    return torch.jit.is_tracing() or torch.compiler.is_exporting()

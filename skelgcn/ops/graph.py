@@ -37,7 +37,7 @@ def aggregate(x: Tensor, adjacency: Tensor) -> Tensor:
     # With rows in (target, subset) order the product lands in its final layout, with no transposition.
     rows = rearrange(adjacency, "... k v w -> ... 1 (w k) v")
     large = adjacency.ndim == 3 and x.shape[2] >= _CONVOLVE_FROM_JOINTS
-    if large and x.is_cpu and not torch.is_autocast_enabled("cpu"):
+    if large and x.is_cpu and not (torch.is_autocast_enabled("cpu") or backend.is_exporting()):
         gathered = torch.conv2d(x.flatten(0, 1).unsqueeze(-1), rows[0, :, :, None, None])
     elif torch.is_grad_enabled() and rows.requires_grad:
         gathered = _SharedByFrames.apply(rows, x)

@@ -14,7 +14,7 @@ _MAX_CONVOLUTION_REACH = 16
 
 def joint_shift(x: Tensor, direction: int) -> Tensor:
     """y[b,t,w,c] = x[b,t,(w + direction * c) mod V,c]."""
-    return _JointShift.apply(x, direction)
+    return _JointShift.apply(x, direction) if x.requires_grad else _rotate_joints(x, direction)
 
 
 def _rotate_joints(x: Tensor, direction: int) -> Tensor:
@@ -49,7 +49,7 @@ def temporal_shift(x: Tensor, position: Tensor, stride: int) -> Tensor:
     As in the authors' kernel, a strided shift reads half a frame later, and only the sign of the
     position's gradient is passed on.
     """
-    position = _SignedGradient.apply(position) + (0.5 if stride > 1 else 0)
+    position = (_SignedGradient.apply(position) if torch.is_grad_enabled() else position) + (stride > 1) / 2
     if backend.fused:
         from skelgcn.ops.kernels.shift import InterpolateFrames
 

@@ -6,18 +6,32 @@ from einops import rearrange
 from torch import Tensor
 
 from skelgcn.ops import backend
+from skelgcn.ops.spectral import TILE, spectral_conv
+
+_SPECTRAL_FROM_CHANNELS = 128
 
 
 def temporal_conv(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, stride: int = 1, dilation: int = 1, groups: int = 1
 ) -> Tensor:
     """Convolve frames with an (out, in, taps, 1) weight, zero-padded to keep ceil(T / stride) of them."""
-    padding = dilation * (weight.shape[2] - 1) // 2
+    padding = dilation * (int(weight.shape[2]) - 1) // 2
+    if dilation == groups == 1 and _spectra_pay(x, weight, stride):
+        return spectral_conv(x, weight, bias, stride)
     if x.is_mps:  # Its convolution misreads a slice of channels (PyTorch issue 180984).
         x = x.contiguous()
+    if x.shape[2] == 1:  # oneDNN works along rows, and is slow if they have only one position.
+        y = F.conv2d(x.permute(0, 3, 2, 1), weight.mT, bias, (1, stride), (0, padding), (1, dilation), groups)
+        return y.permute(0, 3, 2, 1)
     # The permutations are free: they only present the tensor to cuDNN or oneDNN as channels-last.
     y = F.conv2d(x.permute(0, 3, 1, 2), weight, bias, (stride, 1), (padding, 0), (dilation, 1), groups)
     return y.permute(0, 2, 3, 1)
+
+
+def _spectra_pay(x: Tensor, weight: Tensor, stride: int) -> bool:
+    """A CPU is bound by multiplications. The weights must be transformed too, unless a graph does so once for all."""
+    is_large = weight.shape[2] == 9 and weight.shape[1] >= _SPECTRAL_FROM_CHANNELS and x.shape[1] >= 2 * stride * TILE
+    return is_large and x.is_cpu and stride <= 2 and (backend.is_exporting() or len(x) > 1)
 
 
 def pointwise(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

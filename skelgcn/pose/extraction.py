@@ -1,7 +1,9 @@
-"""The one loop from frames to tracked landmarks."""
+"""From a recording's frames to tracked landmarks."""
 
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,21 +13,49 @@ from skelgcn.pose.video import Frame, read_video
 from skelgcn.skeleton.poses import USUAL_FPS, check_size
 
 
-def follow(
-    frames: Iterable[Frame | None], estimator: PoseEstimator
-) -> Iterator[tuple[Frame | None, dict[int, Landmarks]]]:
-    """Each frame, with the people in it. None is a live source that has nothing yet."""
+class Sighting(NamedTuple):
+    time: float
+    people: dict[int, Landmarks]
+
+
+def follow(frames: Iterable[Frame], estimator: PoseEstimator, rate: float) -> Iterator[tuple[Frame, Sighting]]:
+    """Every frame. Poses are estimated `rate` times a second and at both ends, and interpolated between."""
+    last = None
+    for stretch in _stretches(frames, rate):
+        found = Sighting(stretch[-1].time, estimator.detect(stretch[-1]))
+        yield from ((frame, _between(last or found, found, frame.time)) for frame in stretch[:-1])
+        yield stretch[-1], found
+        last = found
+
+
+def _stretches(frames: Iterable[Frame], rate: float) -> Iterator[list[Frame]]:
+    """Each ends with the first frame of a new tick."""
+    stretch, last_tick = [], -1
     for frame in frames:
-        yield frame, estimator.detect(frame) if frame else {}
+        stretch.append(frame)
+        if (tick := math.floor(frame.time * rate + 0.05)) > last_tick:  # A frame may be early by a hair.
+            yield stretch
+            stretch, last_tick = [], tick
+    if stretch:
+        yield stretch
 
 
-def extract(video: Path, people: int) -> Footage:
+def _between(before: Sighting, after: Sighting, time: float) -> Sighting:
+    """Someone who comes or goes does so halfway."""
+    share = (time - before.time) / (after.time - before.time)
+    people = dict((after if share >= 0.5 else before).people)
+    for person in before.people.keys() & after.people.keys():
+        pairs = zip(before.people[person], after.people[person], strict=True)
+        people[person] = Landmarks(*(first + share * (second - first) for first, second in pairs))
+    return Sighting(time, people)
+
+
+def extract(video: Path, people: int, rate: float) -> Footage:
     times: list[float] = []
     size = (1, 1)
     found: list[tuple[int, int, Landmarks]] = []
     with PoseEstimator(people) as estimator:
-        for frame, bodies in follow(read_video(video), estimator):
-            assert frame
+        for frame, (_, bodies) in follow(read_video(video), estimator, rate):
             found += [(len(times), person, landmarks) for person, landmarks in bodies.items()]
             times.append(frame.time)
             size = frame.size

@@ -3,9 +3,10 @@
 import hashlib
 import re
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import orjson
 from skelgcn.config_files import Settings, merge
 from skelgcn.console import log
 from skelgcn.data.prepare import open_store
+from skelgcn.data.splits import get_split
 from skelgcn.errors import InputError
 from skelgcn.files import PathLike
 from skelgcn.formats.options import ReadOptions
@@ -21,8 +23,6 @@ from skelgcn.outputs import atomic, claim, write_csv
 from skelgcn.training.config import make_config
 from skelgcn.training.run import train
 from skelgcn.training.settings import choose_settings
-
-EACH_PERSON = "each-person"
 
 _RUNS = "compared-runs"
 
@@ -40,12 +40,14 @@ class Trial:
 
 @dataclass(frozen=True)
 class Row:
-    name: str
-    top1_by_seed: list[float]
-    """Each over the test clips of all the folds together."""
+    model: str
+    runs: int
     mean: float
     deviation: float | None
-    """The sample standard deviation over seeds."""
+    """The sample standard deviation over the runs."""
+    top1_by_seed: list[float]
+    """Each is the mean of that seed's folds."""
+    parameters: int
     minutes: float
     """Of training, for one run."""
     caveats: list[str]
@@ -53,13 +55,14 @@ class Row:
 
 
 def compare(
-    candidates: Mapping[str, Settings], out: PathLike, seeds: int = 3, folds: Sequence[str] = (), **shared: Any
+    models: Mapping[str, Settings], out: PathLike, seeds: int = 3, folds: int | str | None = None, **shared: Any
 ) -> list[Row]:
-    """Each candidate is a name, and its own settings of `train`, with any recipe as `config`.
+    """Each model is a name, and its own settings of `train`, with any recipe as `config`.
 
-    `folds` are splits, or 'each-person' to leave each one out in turn. Runs in `out` are reused or resumed.
+    `folds` is a number, or 'person' to leave each one out in turn. With a `split`, they divide its training side.
+    Runs in `out` are reused or resumed.
     """
-    if seeds < 1 or not candidates:
+    if seeds < 1 or not models:
         raise InputError("A comparison needs at least one model and one seed.")
     out = Path(out)
     with ExitStack() as stack:
@@ -68,23 +71,29 @@ def compare(
             if table.exists() and not (out / _RUNS).is_dir():
                 raise InputError(f"{table} already exists, and is no comparison's. Choose another --out.")
             stack.enter_context(claim(table, overwrite=True, inputs=[shared.get("labels")]))
-        splits = [split for fold in folds for split in (_each_person(shared) if fold == EACH_PERSON else [fold])]
+        splits = [] if folds is None else _folds(str(folds), shared)
         rows = [
             _row(name, merge(shared, own), out / _RUNS / _folder_name(name), seeds, splits)
-            for name, own in candidates.items()
+            for name, own in models.items()
         ]
         _write(rows, *tables)
     return rows
 
 
-def _each_person(shared: Settings) -> list[str]:
-    config = make_config(choose_settings(None, shared).settings)
-    with open_store(config.data, config.part(ReadOptions)) as store:
-        if len(set(store.performers)) < 2 or not all(store.performers):
-            raise InputError(
-                f"--folds {EACH_PERSON} needs to know who performs each recording, and at least two people."
-            )
-        return [f"person:{name}" for name in sorted(set(store.performers))]
+def _folds(folds: str, shared: Settings) -> list[str]:
+    outer = shared.get("split")
+    if folds.lower() == "person":
+        config = make_config(choose_settings(None, shared).settings)
+        with open_store(config.data, config.part(ReadOptions)) as store:
+            people = sorted({store.performers[index] for index in get_split(store, outer or "all").train})
+        if len(people) < 2 or not all(people):
+            raise InputError("--folds person needs to know who performs each recording, and at least two people.")
+        if not outer:
+            return [f"person:{name}" for name in people]
+        folds = str(len(people))
+    if not folds.isdecimal() or int(folds) < 2:
+        raise InputError(f"--folds is 'person' or a number from 2, not '{folds}'.")
+    return [f"fold:{number}/{folds}{f':{outer}' if outer else ''}" for number in range(1, int(folds) + 1)]
 
 
 def _folder_name(name: str) -> str:
@@ -104,24 +113,27 @@ def _row(name: str, settings: Settings, folder: Path, seeds: int, splits: list[s
             score, minutes = run.evaluation.summary(), sum(epoch["seconds"] for epoch in run.history) / 60
             figures = (score["split"], score["clips"], score["top1"], minutes, score["caveat"])
             trials.append(Trial(seed, *figures, str(run.checkpoint)))
-    by_seed = [
-        statistics.fmean([t.top1 for t in trials if t.seed == seed], [t.clips for t in trials if t.seed == seed])
-        for seed in range(first_seed, first_seed + seeds)
-    ]
-    deviation = statistics.stdev(by_seed) if seeds > 1 else None
-    minutes = statistics.fmean(trial.minutes for trial in trials)
-    caveats = list(dict.fromkeys(trial.caveat for trial in trials if trial.caveat))
-    return Row(name, by_seed, statistics.fmean(by_seed), deviation, minutes, caveats, trials)
+    scores = [trial.top1 for trial in trials]
+    return Row(
+        model=name,
+        runs=len(trials),
+        mean=statistics.fmean(scores),
+        deviation=statistics.stdev(scores) if len(trials) > 1 else None,
+        top1_by_seed=[statistics.fmean(t.top1 for t in own) for _, own in groupby(trials, lambda trial: trial.seed)],
+        parameters=run.parameters,
+        minutes=statistics.fmean(trial.minutes for trial in trials),
+        caveats=list(dict.fromkeys(trial.caveat for trial in trials if trial.caveat)),
+        trials=trials,
+    )
 
 
 def _cells(rows: list[Row]) -> list[list[str]]:
-    cells = [["Model", "Top-1, %", "Deviation", "By seed", "Minutes a run", "Caveats"]]
+    cells = [["Model", "Runs", "Top-1, %", "Deviation", "By seed", "Parameters", "Minutes a run", "Caveats"]]
     for row in rows:
         deviation = "" if row.deviation is None else f"{100 * row.deviation:.2f}"
         by_seed = ", ".join(f"{100 * top1:.2f}" for top1 in row.top1_by_seed)
-        cells.append(
-            [row.name, f"{100 * row.mean:.2f}", deviation, by_seed, f"{row.minutes:.1f}", "; ".join(row.caveats)]
-        )
+        scores = [str(row.runs), f"{100 * row.mean:.2f}", deviation, by_seed]
+        cells.append([row.model, *scores, str(row.parameters), f"{row.minutes:.1f}", "; ".join(row.caveats)])
     return cells
 
 

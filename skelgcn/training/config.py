@@ -59,7 +59,7 @@ class TrainConfig(Runtime, ReadOptions):
     out: str | None = None
     """The run's folder. The default is a new one under runs/."""
     model: str = "stgcn"
-    """stgcn, agcn, shiftgcn, msg3d, ctrgcn, stgcnpp, pbgcn, asgcn, dgnn or hybridnet; or your own, as FILE.py:Class."""
+    """stgcn, agcn, shiftgcn, msg3d, ctrgcn, stgcnpp, pbgcn, asgcn, dgnn, hybridnet, funnel, or FILE.py:Class."""
     streams: list[str] = field(default_factory=lambda: ["joint"])
     """One network for each of joint, bone, joint_motion and bone_motion; or for a sum, as in joint+bone."""
     convert_to: str | None = None

@@ -21,6 +21,7 @@ from skelgcn.transforms.adapter import Adapter
 from skelgcn.transforms.takes import Cut, Take, cut_window, uncut, whole_clip
 
 _GENERATED_CLIPS = 200
+_MOST_FRAMES = 128
 _PIECE_WINDOWS = 2  # Long stretches are divided, so that none costs more to read than this many windows.
 _WITHHELD_SHARE = 2 / 3  # Of the epochs.
 
@@ -49,6 +50,8 @@ class Examples:
         """A window shows what happened `lag` before its end. `withheld` recordings join only in the last epochs."""
         self._store, self.adapter, self._config, self._recipe = store, adapter, config, adapter.recipe
         self.classes, self._lag = list(classes), lag
+        # Of a whole clip. A batch is as long as its longest, and few of these frames are sampled anyway.
+        self._most_frames = max(_MOST_FRAMES, 5 * self._recipe.frames)
         if not len(recordings):
             raise InputError("This split has no training clips. Choose another with --split.")
         self._stretches = [stretch for recording in recordings.tolist() for stretch in self._divide(recording)]
@@ -173,12 +176,17 @@ class Examples:
                 yield _Stretch(recording, self._label(name), *piece, track)
 
     def _frames(self, stretch: _Stretch) -> range | None:
+        everything = range(self._store.frames[stretch.recording])
         if stretch.start is None or stretch.end is None:
-            return None
-        before = self._recipe.seconds * (1 + self._config.augmentation.speed) if self._recipe.on_windows else 0
+            return self._thinned(everything) if len(everything) > self._most_frames else None
+        if not self._recipe.on_windows:
+            return self._thinned(self._store.frames_between(stretch.recording, stretch.start, stretch.end))
+        before = self._recipe.seconds * (1 + self._config.augmentation.speed)
         frames = self._store.frames_between(stretch.recording, stretch.start - before, stretch.end)
-        margin = self._recipe.on_windows
-        return range(max(frames.start - margin, 0), min(frames.stop + margin, self._store.frames[stretch.recording]))
+        return everything[max(frames.start - 1, 0) : frames.stop + 1]
+
+    def _thinned(self, frames: range) -> range:
+        return frames[:: math.ceil(len(frames) / self._most_frames)]
 
     def _stride(self, recording: int) -> int:
         """Frames beyond twice a window's rate would only take up room."""

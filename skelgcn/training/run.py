@@ -54,6 +54,7 @@ class Run:
     history: History
     evaluation: Evaluation | None
     """On the test side of the split, if it has one."""
+    parameters: int
 
 
 def train(config: PathLike | None = None, **settings: Any) -> Run:
@@ -105,14 +106,14 @@ def _run(config: TrainConfig, store: Store, folder: RunFolder, initial: Checkpoi
     announce(store, replace(split, train=sides.train, validation=sides.validation.test))
     saved = folder.saved_state(store, split, config.resume)
     trainer = set_up(config, store, split, sides, initial, code)
-    size = f"{sum(parameter.numel() for parameter in trainer.model.parameters()):,}"
+    size = sum(parameter.numel() for parameter in trainer.model.parameters())
     about = (
         config.model,
         ", ".join(config.streams),
         len(sides.train),
         store.dataset,
         split.name,
-        size,
+        f"{size:,}",
         trainer.hardware,
         folder.path,
     )
@@ -140,7 +141,7 @@ def _run(config: TrainConfig, store: Store, folder: RunFolder, initial: Checkpoi
     if len(split.test):
         evaluation = evaluate(Ensemble([model]), store, model.spec.exposure.overlap(store).unmet(split), hardware)
     folder.finish(_record(trainer, at_once, model, evaluation))
-    return Run(folder.checkpoint, history, evaluation)
+    return Run(folder.checkpoint, history, evaluation, size)
 
 
 def _keep_exposure(model: Checkpoint, saved: Checkpoint, saved_format: int) -> None:
@@ -151,7 +152,8 @@ def _keep_exposure(model: Checkpoint, saved: Checkpoint, saved_format: int) -> N
 
 
 def _fit(trainer: Trainer, folder: RunFolder, history: History, store: Store, sides: Sides) -> None:
-    epochs, result, hardware = trainer.config.epochs, trainer.result, replace(trainer.hardware, compile=False)
+    epochs, result = trainer.config.epochs, trainer.result
+    hardware = replace(trainer.hardware, compile=False, may_compile=False)  # For scoring weights that last one epoch.
     steps = max(epochs - len(history), 0) * trainer.examples.steps_per_epoch
     with fast_path(trainer.model.networks, trainer.hardware), progress("Training", steps) as advance:
         for epoch in range(len(history), epochs):

@@ -39,7 +39,7 @@ def _read(entry: Entry, options: ReadOptions) -> Content:
             return Content(_load(entry).poses())
     with entry.on_disk() as video:
         source = _digest(video)
-        return Content(_extract_once(video, source, options.people).poses(), source=source)
+        return Content(_extract_once(video, source, options).poses(), source=source)
 
 
 def _digest(path: Path) -> bytes:
@@ -61,15 +61,16 @@ def _load(entry: Entry) -> Footage:
     return Footage(Landmarks(image, world), (width, height), float(saved["fps"].item()), times)
 
 
-def _extract_once(video: Path, source: bytes, people: int) -> Footage:
+def _extract_once(video: Path, source: bytes, options: ReadOptions) -> Footage:
     """Landmarks are cached by the content of the video and of the pose model. The cache only ever saves time."""
     from skelgcn.pose.extraction import extract
 
-    key = hashlib.sha256(str(people).encode() + _digest(pose_model()) + source).hexdigest()[:32]
+    settings = (options.people, float(options.pose_rate))
+    key = hashlib.sha256(str(settings).encode() + _digest(pose_model()) + source).hexdigest()[:32]
     cached = cache_folder() / "landmarks" / f"{key}.npz"
     with suppress(InputError), blame(cached):
         return _load(Entry(cached.parent, cached.name))
-    footage = extract(video, people)
+    footage = extract(video, *settings)
     try:
         remove_partial(cached)
         with atomic(cached) as scratch:

@@ -37,7 +37,7 @@ class RefinedGraph(nn.Module):
         relations = (target[:, :, :, None, :] - source[..., None]).tanh()
         # The bias and the shared graph join as two more relations, so that one product writes the result.
         constants = torch.stack([torch.ones_like(self.shared), self.shared.transpose(1, 2)], dim=1)
-        relations = torch.cat([relations, constants.to(relations.dtype).expand(len(x), -1, -1, -1, -1)], dim=2)
+        relations = torch.cat([relations, constants.to(relations.dtype).expand(x.shape[0], -1, -1, -1, -1)], dim=2)
         bias = self.refine_bias.unsqueeze(-1)
         weight = torch.cat([self.alpha * self.refine_weight, self.alpha * bias, torch.ones_like(bias)], dim=-1)
         graphs = (weight @ relations.flatten(-2)).unflatten(-1, relations.shape[-2:])

@@ -13,7 +13,7 @@ class ByBodySize(Stage):
         spread = ((position - centres.unsqueeze(2)) * seen).square().sum(dim=(1, 2, 3))
         radius = (spread / seen.sum(dim=(1, 2, 3)).clamp(min=1)).sqrt().clamp(min=1e-6).view(-1, 1, 1, 1, 1)
         origin = first(centres, seen.amax(dim=2))[:, None, None, None]
-        return clips.moved(torch.where(self.rig.spatial, (clips.poses - origin) / radius, clips.poses))
+        return clips.moved((clips.poses - origin) / torch.where(self.rig.spatial, radius, 1))
 
 
 STAGES = (ByBodySize,)
