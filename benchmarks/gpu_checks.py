@@ -12,6 +12,14 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
+_REPLAYED = ["--cuda_graphs", "--compile", "false"]
+_FOUR_STREAMS = ["--streams", "joint", "bone", "joint_motion", "bone_motion"]
+_MODELS = [f"ucla/{model}" for model in ("stgcn", "agcn", "shiftgcn", "msg3d", "ctrgcn", "stgcnpp")]
+COMPARISONS = {
+    "precision": ["--models", "ucla/stgcn --precision fp32 --compile false", "ucla/stgcn --kernels --cuda_graphs"],
+    "headline": ["--models", "ucla/best", *_REPLAYED],
+    "models": ["--models", *_MODELS, *_FOUR_STREAMS, "--seeds", "1", *_REPLAYED],
+}
 
 
 def main() -> None:
@@ -29,10 +37,9 @@ def main() -> None:
     }
     if arguments.data:
         os.environ["SKELGCN_TEST_DATA"] = str(arguments.data)
-        common = ["--data", str(arguments.data / "nw-ucla.zip"), "--out", str(arguments.out), "--full", "--"]
-        for table in ("precision", "headline", "models", "designs"):
-            replay = [] if table == "precision" else ["--cuda_graphs", "--compile", "false"]
-            stages[table] = [str(HERE / "accuracy.py"), table, *common, "--device", "cuda", *replay]
+        common = ["--data", str(arguments.data / "nw-ucla.zip"), "--device", "cuda"]
+        for name, flags in COMPARISONS.items():
+            stages[name] = ["-m", "skelgcn", "compare", *flags, *common, "--out", str(arguments.out / name)]
     if strange := set(arguments.stages or ()) - stages.keys():
         parser.error(f"no stage {', '.join(strange)} among {', '.join(stages)}")
     failed = [name for name in arguments.stages or stages if subprocess.call([sys.executable, *stages[name]])]

@@ -1,10 +1,12 @@
 # Live models of people: windows of picture coordinates, from videos or from any pose estimator.
 extends: recipes/small
 convert_to: portable17
-streams: [joint+bone+joint_motion+bone_motion]
+model: funnel
+streams: [joint+joint_motion, bone+bone_motion]
 balance: true
 background: true
-network: {width: 32, depth: 6, edges: free}
+network: {width: 48, body_width: 144, dropout: 0.1}
+other_models: {streams: [joint+bone+joint_motion+bone_motion], network: {width: 32, depth: 6}}
 preprocessing: {people: 1, lenient: true, normalisation: framed, sampling: window, frames: 24, seconds: 2.0}
 # `camera` films 3-D poses from any side, and `estimator` cuts off and loses joints. `sensor` and the turns about x and y
 # apply only when a 3-D model is fine-tuned.

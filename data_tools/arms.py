@@ -56,10 +56,11 @@ def wave(times: np.ndarray, random: Generator) -> Arms:
 
 
 def greeting(times: np.ndarray, random: Generator) -> Arms:
-    """A wave in passing: with the elbow low, an open hand comes up to the shoulder or the face and hardly swings."""
+    """A wave in passing: an open hand comes up to the shoulder, the face or above, and hardly swings."""
     swing = 2 * _to_and_fro(_cycles(times, random, 1.0, 3.5)) - 1
     sideways, nodding = random.uniform(0.15, 0.6) ** 2 * swing, random.uniform(0, 0.5) ** 2 * swing
-    upper = _direction(random.uniform(0, 1.1) + 0.2 * sideways, -(random.random() ** 0.5), random.uniform(0.1, 1.2))
+    height = -(random.random() ** 0.5) if random.random() < 0.75 else random.uniform(0, 1.2)
+    upper = _direction(random.uniform(0, 1.1) + 0.2 * sideways, height, random.uniform(0.1, 1.2))
     outward, forward = random.uniform(-0.25, 0.6), random.uniform(0, 0.9)
     lower = _direction(outward + sideways, 1, forward + nodding)
     hand = _direction(outward + random.uniform(1, 4) * sideways, 1, random.uniform(0, 0.4) + 3 * nodding)

@@ -88,6 +88,7 @@ def laboratory(folder: Path, random: np.random.Generator) -> Iterator[Recording]
             points, shown = posture(motion, random)
             yield _recording(f"synthetic/{motion}-{number}", variations.vary(points, motion), shown)
         yield _recording(f"synthetic/leap-{number}", *leap(random))
+        yield _recording(f"synthetic/running-kick-{number}", *variations.running_kick())
 
 
 def wild(path: Path) -> Iterator[Recording]:

@@ -26,8 +26,8 @@ _HANGING: list[Range] = [(-8, 5), (-5, 25), (-70, 5), (150, 178), (172, 185)]
 _STRETCHED_OUT: list[Range] = [(-95, -82), (85, 112), (70, 92)]
 _ON_FLOOR: list[Range] = [(-40, 20), (85, 118), (65, 92)]
 _POSTURES: dict[str, tuple[list[Range], list[Range]]] = {
-    "squat": (_STANDING, [(10, 55), (60, 120), (-50, -20)]),
-    "bend": (_STANDING, [(45, 115), (0, 35), (-12, 10)]),
+    "squat": (_STANDING, [(5, 70), (60, 125), (-50, -15)]),
+    "bend": (_STANDING, [(45, 115), (0, 40), (-15, 10)]),
     "sit down": (_STANDING, _SEATED),
     "push-up": (_ON_HANDS, [(84, 92), (-90, -82), (-90, -82), (-110, -60), (-10, 25)]),
     "sit-up": (_ON_BACK, [(-55, 5), (125, 150), (25, 55)]),
@@ -94,6 +94,14 @@ def posture(label: str, random: Generator) -> tuple[np.ndarray, list[Stretch]]:
     if label == "squat" and random.random() < 0.35:  # The arms swing forward for balance.
         start += [random.uniform(-50, 10)] * 2
         lowest += [random.uniform(40, 95), random.uniform(70, 130)]
+    elif label in ("squat", "bend") and random.random() < 0.3:  # They hang, with a weight or towards the floor.
+        start, lowest = ([*own, *[random.uniform(-10, 20)] * 2] for own in (start, lowest))
+    if label == "push-up" and random.random() < 0.3:  # With the hands on a bench.
+        tilt = random.uniform(5, 35) * np.array([-1, 1, 1, 1, 1])
+        start, lowest = (list(own + tilt) for own in (start, lowest))
+    elif label == "push-up" and random.random() < 0.25:  # On the knees.
+        start[:3] = random.uniform(58, 75), random.uniform(-65, -45), (shin := random.uniform(-150, -90))
+        lowest[2] = shin
     if label == "sit-up" and random.random() < 0.35:  # On a bench or a ball, or with the feet up.
         start[1:] = lowest[1:] = (thigh := random.uniform(85, 175)), thigh - random.uniform(70, 100)
     if label == "sit-up" and random.random() < 0.6:  # The hands are behind the head, or on the chest.

@@ -1,9 +1,12 @@
 """What a webcam meets and the laboratories' sets lack: other people's arms, chairs, and real travel."""
 
+from itertools import product
+
 import numpy as np
 from arms import Gesture, resting
 from scipy.spatial.transform import Rotation
 from sources import FPS, LAYOUT, Performance, joints
+from timing import Stretch
 
 from skelgcn.inference.answers import IDLE, UNKNOWN
 from skelgcn.skeleton.anatomy import join_bones
@@ -54,6 +57,7 @@ class Variations:
         self._seated = [_bones(p.points[-1])[_LEGS] for p in solid if p.label == "sit down"]
         self._standing = [p.points for p in solid if p.label in (UNKNOWN, IDLE, "wave") and _has_still_legs(p.points)]
         self._walking = [p.points for p in solid if p.label == "walk" and len(p.points) > 3 * FPS]
+        self._running = [p.points for p in solid if p.label == "run" and np.ptp(p.points[:, 0], axis=0).max() > 1.5]
 
     def vary(self, points: np.ndarray, label: str, in_place: bool = False) -> np.ndarray:
         chance, bones, hips = self._random.random, _bones(points), points[:, :1]
@@ -93,6 +97,24 @@ class Variations:
         turns = Rotation.from_rotvec(sway * [0.25, 0.5, 0.2] * self._random.random() * (label != IDLE)).as_matrix()
         bones[:, _UPPER_BODY] = bones[:, _UPPER_BODY] @ turns
         return self.vary(host[:, :1] + join_bones(bones, LAYOUT), label)
+
+    def running_kick(self) -> tuple[np.ndarray, list[Stretch]]:
+        """A synthetic swing of one leg, at the end of a recorded run."""
+        uniform, run = self._random.uniform, self._running[self._random.integers(len(self._running))]
+        times, strike = np.arange(round(2.2 * FPS)) / FPS, uniform(0.8, 1.4)
+        pace = np.interp(times, [strike - 0.4, strike, strike + 0.5], [uniform(0.7, 1), 0.4, uniform(0, 0.6)])
+        host = run[np.cumsum(pace).astype(int).clip(max=len(run) - 1)]
+        bones, axes, keys = _bones(host), _body_axes(host, False), strike + np.array([-0.35, -0.15, 0, 0.2, 0.6])
+        reach, kicking = uniform(45, 110), self._random.choice(["left", "right"])
+        share = np.interp(times, keys, [0, 1, 1, 1, 0])[:, None]
+        swings = {"knee": [-10, -35, 25, reach, 15], "ankle": [-50, -uniform(90, 140), -10, reach - 10, -10]}
+        for side, joint in product(("left", "right"), swings):
+            angle = np.radians(np.interp(times, keys, swings[joint] if side == kicking else [25, 20, 10, -5, -15]))
+            angle -= 0.3 * (side != kicking and joint == "ankle")
+            swung = np.stack([0 * angle, -np.cos(angle), -np.sin(angle)], axis=1)[:, None] @ axes
+            own = bones[:, LAYOUT.index(f"{side}_{joint}")]
+            own += share * (np.linalg.norm(own, axis=1, keepdims=True) * swung[:, 0] - own)
+        return host[:, :1] + join_bones(bones, LAYOUT), [("kick", strike + 0.05, strike + 0.75)]
 
     def _stretch(self, donors: list[np.ndarray], frames: int) -> np.ndarray:
         """From anywhere in any of these, played forwards and backwards if it is too short."""

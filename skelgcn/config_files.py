@@ -8,6 +8,11 @@ from skelgcn.files import PathLike, bundled, read_mapping
 
 Settings = dict[str, Any]
 
+OTHER_MODELS = "other_models"
+"""A section of a recipe: the settings that take the place of its own when another model is chosen."""
+
+_OPTIONS_OF_EVERY_NETWORK = ("width", "depth", "dropout")
+
 
 def merge(*layers: Settings) -> Settings:
     """Later layers win, key by key within each section."""
@@ -17,6 +22,17 @@ def merge(*layers: Settings) -> Settings:
             nested = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merge(merged[key], value) if nested else value
     return merged
+
+
+def overlay(recipe: Settings, changes: Settings) -> Settings:
+    """As `merge`, except that what a recipe says of its own network does not pass to another."""
+    before, after = (str(own).lower().rpartition(":") for own in (recipe.get("model", "stgcn"), changes.get("model")))
+    if "model" in changes and before[1:] != after[1:]:
+        recipe = recipe | (other if isinstance(other := recipe.get(OTHER_MODELS), dict) else {})
+        if isinstance(recipe.get("network"), dict):
+            kept = () if after[1] else _OPTIONS_OF_EVERY_NETWORK
+            recipe |= {"network": {name: value for name, value in recipe["network"].items() if name in kept}}
+    return merge(recipe, changes)
 
 
 def find_config(name: PathLike, beside: Path = Path()) -> Path:
@@ -38,4 +54,4 @@ def read_config(name: PathLike, _within: tuple[Path, ...] = ()) -> Settings:
     settings = read_mapping(path)
     parents = settings.pop("extends", None) or []
     parents = parents if isinstance(parents, list) else [parents]
-    return merge(*(read_config(str(parent), (*_within, path)) for parent in parents), settings)
+    return overlay(merge(*(read_config(str(parent), (*_within, path)) for parent in parents)), settings)

@@ -200,6 +200,14 @@ COCO_FILES = {
 }
 
 
+def test_movenets_order_without_its_shape_is_refused(tmp_path):
+    shares = PIXELS / [640, 480, 1]
+    np.testing.assert_allclose(read(tmp_path, shares, "coco17").coordinates[:, 0], shares[..., :2], rtol=1e-6)
+    with pytest.raises(InputError, match=r"clip\.npy.*y comes before x.*--up=-y"):
+        read(tmp_path, shares[..., [1, 0, 2]], "coco17")
+    assert len(read(tmp_path, shares[..., [1, 0, 2]], "coco17", up="-y")) == len(shares)
+
+
 @pytest.mark.parametrize("name", COCO_FILES)
 def test_pose_estimators_pixels(tmp_path, name):
     poses = read(tmp_path, COCO_FILES[name], "coco17", name)

@@ -13,6 +13,7 @@ from samples import performance, standing, untrained
 
 import skelgcn
 from skelgcn.formats.benchmarks import BENCHMARKS
+from skelgcn.inference.compiled import Compiled, Outlook
 from skelgcn.inference.feed import PoseFeed
 from skelgcn.inference.live_step import LiveStep
 from skelgcn.inference.scene import Scene
@@ -74,7 +75,10 @@ def scripted(classes, script, pair_labels=(), decoder=None, **recipe):
     def classify(clips):
         return torch.tensor(np.array([script(people) for people in clips.present.amax(dim=(1, 3, 4))])).log()
 
-    return PoseFeed(Scene(LiveStep(spec, classify)), spec.layout, skelgcn.ReadOptions())
+    step = LiveStep(spec, classify)
+    return PoseFeed(
+        Scene(step, 1, Compiled(step.follow, Outlook(compile=False), 0)), spec.layout, skelgcn.ReadOptions()
+    )
 
 
 def test_labels_are_steady_and_doubt_is_unknown():

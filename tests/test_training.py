@@ -21,6 +21,7 @@ from skelgcn.training.config import Optimiser, make_config
 from skelgcn.training.muon import orthogonalise
 from skelgcn.training.objective import Objective
 from skelgcn.training.optimisation import learning_rate, make_optimiser
+from skelgcn.training.settings import choose_settings
 from skelgcn.training.trainer import Trainer
 from skelgcn.transforms.adapter import Adapter
 from skelgcn.transforms.batches import Batches
@@ -281,3 +282,13 @@ def test_muon_keeps_the_singular_vectors_and_evens_out_the_values():
 def test_the_gpu_paths_learn(tmp_path, model, flags):
     shape = ("--model", model, "--network.width", 48, "--network.depth", 3, "--preprocessing.people", 2)
     assert cli("train", *shape, "--device", "cuda", "--out", tmp_path / "run", *flags).json["top1"] > 0.9
+
+
+@pytest.mark.parametrize("as_config", [False, True])
+def test_another_model_takes_none_of_the_default_models_streams_or_options(tmp_path, as_config):
+    mine = write(tmp_path / "mine.yaml", "extends: keypoints\nmodel: agcn")
+    config = make_config(
+        (choose_settings(mine, {}) if as_config else choose_settings("keypoints", {"model": "agcn"}))[0]
+    )
+    assert (config.model, config.streams, config.network) == ("agcn", ["joint"], {"width": 48, "depth": 6})
+    assert len(make_config(choose_settings("keypoints", {"model": "Funnel"}).settings).streams) == 4

@@ -43,7 +43,8 @@ def main(arguments: list[str] | None = None) -> None:
 
         module = import_module(f"skelgcn.cli.{_MODULES.get(command, command)}")
         purpose = COMMANDS[command]
-        parser = Parser(prog=f"skelgcn {command}", description=f"{purpose[0].upper()}{purpose[1:]}.")
+        asks_for_help = any(word == "-h" or word.startswith("--h") for word in rest)
+        parser = Parser(asks_for_help, prog=f"skelgcn {command}", description=f"{purpose[0].upper()}{purpose[1:]}.")
         parser.add_argument("--json", action="store_true", help="Print the result as one JSON document.")
         module.add_arguments(parser)
         with as_command():

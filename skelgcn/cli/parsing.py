@@ -27,8 +27,10 @@ class _PlainHelp(DefaultHelpFormatter):
 
 
 class Parser(ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, with_help: bool = False, **settings: Any) -> None:
+        """Reading the flags' descriptions from the source takes time, so it is done only `with_help`."""
         super().__init__(formatter_class=_PlainHelp, **settings)
+        self._with_help = with_help
         self._open_sections: list[str] = []
 
     def parse_flags(self, words: list[str]) -> Namespace:
@@ -68,12 +70,12 @@ class Parser(ArgumentParser):
 
     def _add_fields(self, kind: type, group: Any, skip: tuple[str, ...], prefix: str = "") -> None:
         """Unlike jsonargparse's own, these flags take lists as words, and `--resume` needs no value."""
-        described = _descriptions(kind)
+        described = _descriptions(kind) if self._with_help else {}
         own = vars(kind).get("__annotations__", {})
         for field in sorted((f for f in fields(kind) if f.name not in skip), key=lambda f: f.name not in own):
             name, about, annotation = prefix + field.name, described.get(field.name, ""), field.type
             if isinstance(annotation, type) and is_dataclass(annotation):
-                self._add_fields(annotation, self.add_argument_group(about), skip, f"{name}.")
+                self._add_fields(annotation, self.add_argument_group(about or name), skip, f"{name}.")
                 continue
             if get_origin(annotation) is dict and not prefix:
                 self._open_sections.append(name)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from skelgcn.errors import InputError
+from skelgcn.formats.doubts import doubt_about_axes, middle, some_bodies
 from skelgcn.formats.listing import Content
 from skelgcn.formats.options import ReadOptions
 from skelgcn.skeleton.layout import Layout, get_layout, layout_names
 from skelgcn.skeleton.poses import USUAL_FPS, Poses, check_size, every_axis, without_unusable
-from skelgcn.skeleton.space import Axis, Picture, Space, World
+from skelgcn.skeleton.space import Picture, Space, World
 
-_FRAMES_LOOKED_AT = 512
 _LARGEST_SHARE = 3  # An estimator puts a joint that is out of view well outside the picture.
 # MediaPipe Holistic, flattened: the pose comes first, with this many numbers for each of its 33 joints.
 _HOLISTIC_WIDTHS = {1662: 4, 1692: 4, 258: 4, 1629: 3, 225: 3}
@@ -113,25 +113,11 @@ def _surrounds_origin(points: np.ndarray) -> bool:
     return len(points) < 4 or bool(np.linalg.norm(points, axis=1).min() < 0.5 * np.ptp(points, axis=0).max())
 
 
-def _sample(poses: Poses) -> tuple[np.ndarray, np.ndarray]:
-    """Some of the bodies, evenly spread: (bodies, joints, axes) coordinates, and which joints were seen."""
-    frames, slots = poses.present.nonzero()
-    place = tuple(index[:: max(len(frames) // _FRAMES_LOOKED_AT, 1)] for index in (frames, slots))
-    return poses.coordinates[place], poses.confidence[place] > 0
-
-
-def _middle(coordinates: np.ndarray, seen: np.ndarray, joints: list[int]) -> np.ndarray:
-    """The midpoint of some joints in each body, or NaN."""
-    if not joints:
-        return np.full((len(coordinates), coordinates.shape[2]), np.nan)
-    return np.where(seen[:, joints].all(axis=1, keepdims=True), coordinates[:, joints].mean(axis=1), np.nan)
-
-
 def _space(poses: Poses, options: ReadOptions) -> Space:
-    layout, (coordinates, seen) = poses.layout, _sample(poses)
+    layout, (coordinates, seen) = poses.layout, some_bodies(poses)
     points = coordinates[seen] if seen.any() else np.zeros((1, coordinates.shape[2]))
     hips = layout.find("left_hip", "right_hip")
-    centre = np.linalg.norm(_middle(coordinates, seen, hips or [layout.root]), axis=1)
+    centre = np.linalg.norm(middle(coordinates, seen, hips or [layout.root]), axis=1)
     centred = bool(np.isfinite(centre).any() and np.nanmax(centre) < 0.05 * np.ptp(points, axis=0).max())
     if poses.coordinates.shape[3] == 2:
         if options.space == "world":
@@ -146,45 +132,3 @@ def _space(poses: Poses, options: ReadOptions) -> Space:
     if options.up in ("z", "-z"):
         raise InputError("these are positions in a picture, where z cannot be up. Pass --space world if they are not.")
     return Picture(options.size, bool(np.quantile(np.abs(points[:, :2]), 0.75) < _LARGEST_SHARE), options.up or "-y")
-
-
-def doubt_about_axes(poses: Poses) -> str:
-    """Says so if a human body is never upright, and stands along another axis."""
-    layout, assumed = poses.layout, poses.space.up
-    coordinates, seen = _sample(poses)
-    coordinates = coordinates[..., : 2 if isinstance(poses.space, Picture) else 3]
-    shoulders, hips, knees, ankles = (
-        _middle(coordinates, seen, layout.find(f"left_{joint}", f"right_{joint}"))
-        for joint in ("shoulder", "hip", "knee", "ankle")
-    )
-    head = _middle(coordinates, seen, layout.find("head", "nose")[:1])
-    trunk = np.where(np.isnan(hips), head - shoulders, shoulders - hips)
-    legs = hips - np.where(np.isnan(ankles), knees, ankles)
-    if not len(rise := _along(trunk, assumed)) or (rise > 0.5).mean() > 0.05:
-        return ""
-    # Someone who lies with their head towards the camera is upside down in the picture, but foreshortened.
-    half_width = np.linalg.norm(_middle(coordinates, seen, layout.find("left_shoulder")) - shoulders, axis=1)
-    if (np.linalg.norm(shoulders - hips, axis=1) < 1.2 * half_width).mean() > 0.5:
-        return ""
-
-    def stands_along(axis: Axis) -> bool:
-        body, lower = _along(trunk, axis), _along(legs, axis)
-        least_body, least_lower = (0.9, 0.8) if axis == "z" else (0.5, 0.0)
-        return bool(np.quantile(body, 0.75) > least_body and (lower <= least_lower).sum() <= len(lower) / 2)
-
-    # Nobody's data has x or -z up, so a body along those is lying down.
-    others: list[Axis] = ["y", "-y", "z"]
-    found = next(filter(stands_along, others[: trunk.shape[1]]), None)
-    if found is None:
-        return ""
-    posture = "upside down" if found[-1] == assumed[-1] else "lying down"
-    return (
-        f"it was read with the axis {assumed} up, and then the body is {posture} throughout. "
-        f"Pass --up={found} if that axis points up, or --up={assumed} if the person really is {posture}."
-    )
-
-
-def _along(vectors: np.ndarray, axis: Axis) -> np.ndarray:
-    """The cosine of each known vector with the axis."""
-    lengths = np.linalg.norm(vectors, axis=1)
-    return np.asarray(vectors[lengths > 0, "xyz".index(axis[-1])] / lengths[lengths > 0] * (-1 if "-" in axis else 1))

@@ -136,9 +136,9 @@ class Ensemble(nn.Module):
         if any(own != traits[0] for own in traits):
             raise InputError("To be fused here, checkpoints must share their classes, layout and preprocessing.")
 
-    def forward(self, clips: Clips) -> Tensor:
+    def forward(self, clips: Clips, run: Run | None = None) -> Tensor:
         """For members that are alike."""
-        return self.fuse(torch.cat([member(clips) for member in self.checkpoints]))
+        return self.fuse(torch.cat([member(clips, run=run) for member in self.checkpoints]))
 
 
 def all_finite(module: nn.Module) -> bool:

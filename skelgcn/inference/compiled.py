@@ -1,13 +1,14 @@
 """Handing a computation to onnxruntime, once that will earn back the time that it takes."""
 
 import io
+import math
 import os
 import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from skelgcn.console import log, progress
+from skelgcn.process import without_native_logs
 
 _SAVED_SHARE = 1 / 3  # Of PyTorch's time.
 _TRIALS = 4
@@ -36,41 +38,62 @@ class Outlook:
     def __init__(self, compile: bool | None = None) -> None:
         """`compile` settles the matter."""
         self._compile = compile
-        self._total: int | None = None
-        self._done = 0
+        self._ahead: Callable[[], float] | None = None
+
+    @contextmanager
+    def expecting(self, ahead: float | Callable[[], float]) -> Iterator[None]:
+        """So many times the work so far is still to come. An expectation inside another changes nothing."""
+        outer = self._ahead
+        self._ahead = outer or (ahead if callable(ahead) else lambda: ahead)
+        try:
+            yield
+        finally:
+            self._ahead = outer
 
     @contextmanager
     def job(self, task: str, total: int | None) -> Iterator[Callable[[int], None]]:
-        """As `progress`. A job of one step, or one inside another, says nothing of what lies ahead."""
-        with progress(task, total) as show:
-            if not total or total == 1 or self._total is not None:
-                yield show
-                return
+        """As `progress`. A job of one step says nothing of what lies ahead."""
+        done = 0
 
-            def advance(steps: int) -> None:
-                self._done += steps
-                show(steps)
+        def advance(steps: int) -> None:
+            nonlocal done
+            done += steps
+            show(steps)
 
-            self._total, self._done = total, 0
-            try:
-                yield advance
-            finally:
-                self._total = None
+        known = self.expecting(lambda: (total - done) / (done + 1)) if total and total > 1 else nullcontext()
+        with progress(task, total) as show, known:
+            yield advance
 
     def pays(self, spent: float, cost: float) -> bool:
         """Whether to give `cost` seconds to speeding up what has taken `spent` so far."""
         if self._compile is not None:
             return self._compile
-        ahead = 1 if self._total is None else (self._total - self._done) / (self._done + 1)
-        return spent > _TRUSTED_SECONDS and spent * ahead * _SAVED_SHARE > cost
+        ahead = self._ahead() if self._ahead else 1
+        return ahead == math.inf or (spent > _TRUSTED_SECONDS and spent * ahead * _SAVED_SHARE > cost)
+
+
+class _Call(nn.Module):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.function(*inputs)
 
 
 class _Graph:
-    """A module on onnxruntime, for inputs of the example's shapes."""
+    """A function on onnxruntime, for inputs of the example's shapes."""
 
-    def __init__(self, module: nn.Module, example: tuple[Tensor, ...]) -> None:
+    def __init__(self, function: Callable[..., Any], example: tuple[Tensor, ...]) -> None:
+        module = _Call(function).eval()
         self._names, file = [f"input{index}" for index in range(len(example))], io.BytesIO()
-        with torch.inference_mode(False), torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        torch._C._jit_set_onnx_log_output_stream("stderr")  # A failure prints the whole graph.
+        with (
+            torch.inference_mode(False),
+            torch.no_grad(),
+            warnings.catch_warnings(action="ignore"),
+            without_native_logs(),
+        ):
             copies = tuple(tensor.clone() for tensor in example)
             # The newer exporter takes ten times as long.
             torch.onnx.export(module, copies, file, input_names=self._names, dynamo=False)  # type: ignore[arg-type]
@@ -97,19 +120,18 @@ class _Graph:
 
 
 class Compiled:
-    """A module whose weights stay as they are, on a CPU in fp32. Compiling it takes about `cost` seconds.
+    """A function of tensors whose weights stay as they are, on a CPU in fp32. Compiling takes `cost` seconds.
 
     Shapes must not change from call to call, except that `by_rows` takes one input with any number of rows.
     """
 
-    def __init__(self, module: nn.Module, outlook: Outlook, cost: float, by_rows: bool = False) -> None:
-        self._module, self._outlook, self._cost, self._by_rows = module, outlook, cost, by_rows
-        self._routes: list[Callable[..., Any]] = [module]
+    def __init__(self, function: Callable[..., Any], outlook: Outlook, cost: float, by_rows: bool = False) -> None:
+        self.outlook, self._cost, self._by_rows, self._routes = outlook, cost, by_rows, [function]
         self._trials: dict[tuple[object, bool], list[float]] = defaultdict(list)
         self._calls, self._spent, self._has_tried = 0, 0.0, False
 
     def __call__(self, *inputs: Tensor) -> Any:
-        if not self._has_tried and self._outlook.pays(self._spent, self._cost):
+        if not self._has_tried and self.outlook.pays(self._spent, self._cost):
             self._compile(inputs)
         rows = len(inputs[0]) if self._by_rows else 1
         # Which is faster depends on the network and on the processor, so each has a few turns.
@@ -126,7 +148,7 @@ class Compiled:
     def _compile(self, example: tuple[Tensor, ...]) -> None:
         self._has_tried = True
         try:
-            graph = _Graph(self._module, (example[0][:1],) if self._by_rows else example)
+            graph = _Graph(self._routes[0], (example[0][:1],) if self._by_rows else example)
         except Exception:  # The exporter and the runtime each fail in their own ways, and only speed is lost.
             log.warning("Compiling failed, so this job runs without it, more slowly.")
         else:

@@ -21,6 +21,7 @@ _TRAVEL = 0.5  # How much a move of the whole body counts, beside a change of it
 _SCALE_MEMORY = 0.99  # A body does not shrink when part of it is hidden.
 
 _OPENING_COST = 1.5  # A loop's size is its reach, less this multiple of the distance between its ends.
+_DIRECT, _WANDERING_COST = 5.0, 0.15  # A path of more than this many reaches is partly an estimator's jitter.
 _LEAST_SIZE, _LEAST_SIZE_AT_FIRST = 0.05, 0.11
 _LENGTH_POWER = 0.25  # A slow loop is worth more than a flicker of the same size.
 _FARTHEST = 3.0  # A body that goes further has left its place.
@@ -50,7 +51,7 @@ class Counter(nn.Module):
         self.register_buffer("bonus", lengths**_LENGTH_POWER * (lengths >= _SHORTEST_STEPS), persistent=False)
         self.register_buffer("is_brief", lengths <= round(_BRIEF_SECONDS / step), persistent=False)
         self._tally_sizes = [1, 1, 1, *[joints + 1, coordinates] * 2]
-        self._columns = [coordinates, joints, 1, 1, 1, coordinates, joints, 1, sum(self._tally_sizes)]
+        self._columns = [coordinates, joints, 1, 1, 1, 1, coordinates, joints, 1, sum(self._tally_sizes)]
         self._sizes = [1, 1, 1, coordinates, self._rows * sum(self._columns)]
         self.state_size = sum(self._sizes)
 
@@ -64,7 +65,7 @@ class Counter(nn.Module):
         shown_motion, shown, last_stride, last_points, table = state.split(self._sizes)
         # A row for each recent pose, newest first. The worths are relative to the newest, so that they never grow.
         columns = table.view(self._rows, -1).split(self._columns, dim=1)
-        starts, were_seen, scales, jolts, reaches, farthest, joint_reaches, worths, tallies = columns
+        starts, were_seen, scales, jolts, paths, reaches, farthest, joint_reaches, worths, tallies = columns
 
         seen = pose[:, 3]
         points, visible = pose[:, : self._axes].T * seen, seen.sum(dim=0).clamp(min=1)
@@ -83,9 +84,9 @@ class Counter(nn.Module):
         stride, openings = (squares.sum(dim=1, keepdim=True) / counts[:, 0]).sqrt().split([1, self._rows])
         farthest = torch.where(openings > reaches, moves[1:].flatten(1), farthest)
         joint_reaches, reaches = joint_reaches.maximum(squares[1:]), reaches.maximum(openings)
-        jolts = jolts.maximum(stride - _GATHERING * last_stride)
+        jolts, paths = jolts.maximum(stride - _GATHERING * last_stride), paths + stride
 
-        sizes = reaches - _OPENING_COST * openings
+        sizes = reaches - _OPENING_COST * openings - _WANDERING_COST * (paths - _DIRECT * reaches).clamp(min=0)
         is_loop = (sizes > _LEAST_SIZE) & (reaches < _FARTHEST) & (counts[1:, 0] > 1)
         is_loop = is_loop & (self.is_brief | (jolts < _LONG_CUT * reaches))
         gain, row = ((worths + (sizes - _LEAST_SIZE) * self.bonus) * is_loop).max(dim=0)
@@ -99,7 +100,7 @@ class Counter(nn.Module):
         # Smoothing spreads a jolt over the next steps, so a loop that starts in them has its share of it.
         nothing_yet = seen.new_zeros(sum(self._columns[4:-1]))
         newest = [smoothed.flatten(), seen, scale, self._memory * jolts[0], nothing_yet, tally]
-        older = [starts, were_seen, scales, jolts, reaches, farthest, joint_reaches, worths - gain, tallies]
+        older = [starts, were_seen, scales, jolts, paths, reaches, farthest, joint_reaches, worths - gain, tallies]
         table = torch.cat([*newest, torch.cat(older, dim=1)[:-1].flatten()])
         stride = torch.where(stride[0] > 0, stride[0], last_stride)  # A pose is held through a short gap.
         following = torch.cat([motion, shown, stride, points.flatten(), table])

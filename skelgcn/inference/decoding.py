@@ -16,6 +16,8 @@ class Decoder:
     warm_up: float = 0.3
     """How long a person is in view before the first look."""
     smoothing: float = 0.15
+    favour: dict[str, float] = field(default_factory=dict)
+    """What some classes' scores are multiplied by."""
     threshold: float = 0.6
     """The smoothed score at which an action is named."""
     hold: float = 0.35 / 0.6
@@ -37,8 +39,12 @@ class Decoder:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
-            if not all(0 <= own < math.inf for own in (value.values() if isinstance(value, dict) else [value])):
-                raise InputError(f"decoder.{setting.name} must not be negative.")
+            if isinstance(value, dict) == (setting.type is float):
+                kind = "a number" if setting.type is float else 'a number for each class, as in {"wave": 2}'
+                raise InputError(f"decoder.{setting.name} must be {kind}.")
+            numbers = value.values() if isinstance(value, dict) else [value]
+            if not all(isinstance(own, int | float) and 0 <= own < math.inf for own in numbers):
+                raise InputError(f"decoder.{setting.name} must be a number, and not negative.")
         if not 0 < self.threshold <= 1:
             raise InputError("The threshold must be above 0 and at most 1.")
         if self.step < 0.01:

@@ -18,6 +18,7 @@ from skelgcn.errors import InputError
 from skelgcn.inference.checkpoint import Ensemble
 from skelgcn.inference.compiled import import_onnxruntime
 from skelgcn.inference.spec import ModelSpec
+from skelgcn.models.network import Classifier, Network
 from skelgcn.outputs import atomic
 from skelgcn.transforms.clips import Clips
 
@@ -26,15 +27,35 @@ TOLERANCE = 1e-4
 _CHANNELS = {"world": ["x", "y", "z"], "picture": ["x", "y", "score"], "shares": ["x", "y", "score"]}
 
 
-class _FromArray(nn.Module):
-    """A host has only an array, in which zeros stand for what is missing."""
+class WithoutEmptyPeople(nn.Module):
+    """An ensemble whose graph computes only the people who are there. Call it once before it is traced."""
 
     def __init__(self, ensemble: Ensemble) -> None:
         super().__init__()
         self.ensemble = ensemble
+        self._empty: dict[Classifier, Tensor] = {}
 
-    def forward(self, poses: Tensor) -> Tensor:
-        return self.ensemble(Clips(poses, poses.abs().amax(dim=-1, keepdim=True).gt(0).to(poses.dtype)))
+    def forward(self, clips: Clips) -> Tensor:
+        return self.ensemble(clips, self._logits)
+
+    def _logits(self, network: Classifier, poses: Tensor) -> Tensor:
+        if poses.shape[2] == 1 or not isinstance(network, Network):
+            return network.logits(poses)
+        if network not in self._empty:
+            self._empty[network] = network.describe(network.bodies(torch.zeros_like(poses[:1])))
+        is_first = torch.arange(poses.shape[2]) == 0  # Always computed, so that no tensor is empty.
+        real = ((poses.abs().amax(dim=(1, 3, 4)) != 0) | is_first).flatten().nonzero()[:, 0]
+        torch._check(real.shape[0] > 0)
+        described = network.describe(network.bodies(poses).index_select(0, real))
+        features = self._empty[network].repeat(poses.shape[0], 1).index_put((real,), described)
+        return network.classify(features.unflatten(0, (-1, poses.shape[2])).mean(dim=1))
+
+
+class _FromArray(WithoutEmptyPeople):
+    """A host has only an array, in which zeros stand for what is missing."""
+
+    def forward(self, poses: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(Clips(poses, poses.abs().amax(dim=-1, keepdim=True).gt(0).to(poses.dtype)))
 
 
 def export_onnx(ensemble: Ensemble, path: Path) -> float:
@@ -61,8 +82,9 @@ def write_graph(
         raise InputError('Export needs an extra: pip install ".[export]"')
     onnxruntime = import_onnxruntime()
     with warnings.catch_warnings(action="ignore"), quiet(logger=logging.getLogger("torch.onnx")), torch.no_grad():
+        module.eval()(*examples[0])
         program = torch.onnx.export(
-            module.eval(),
+            module,
             examples[0],
             input_names=list(inputs),
             output_names=outputs,

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from skelgcn.errors import InputError
 from skelgcn.inference.checkpoint import Ensemble
-from skelgcn.inference.export import licence_of, write_graph
+from skelgcn.inference.export import WithoutEmptyPeople, licence_of, write_graph
 from skelgcn.inference.live_step import LiveStep
 from skelgcn.inference.scene import GONE_AFTER_SECONDS
 from skelgcn.inference.spec import ModelSpec
@@ -71,7 +71,7 @@ def export_live(ensemble: Ensemble, spec: ModelSpec, layout: Layout, only: list[
     ensemble.check_alike()
     if spec.space == "world" and layout.estimated and not (spec.layout.estimated or spec.preprocessing.lenient):
         raise InputError(f"This model has only met a sensor's 3-D poses. Export it for --layout {spec.layout.name}.")
-    step = LiveStep(spec, ensemble, only)
+    step = LiveStep(spec, WithoutEmptyPeople(ensemble), only)
     in_world = spec.space == "world"
     about = {
         "labels": step.labels,

@@ -52,7 +52,8 @@ class LiveStep(nn.Module):
         self.idle, self.unknown = self.roles.index(IDLE), self.roles.index(UNKNOWN)
         self.counter = Counter(spec.input_layout, spec.decoder.step)
         is_action = torch.tensor([role not in (IDLE, UNKNOWN) for role in self.roles])
-        mixing = torch.eye(len(spec.classes), len(self.labels))
+        favour = {name_key(name): factor for name, factor in spec.decoder.favour.items()}
+        mixing = torch.tensor([favour.get(name_key(name), 1.0) for name in self.labels]).diag()[: len(spec.classes)]
         kept = set(map(name_key, only))
         for name in (name for name in only if name_key(name) not in map(name_key, self.labels)):
             raise unknown("class", name, spec.classes)
@@ -70,15 +71,19 @@ class LiveStep(nn.Module):
     def forward(self, points: Tensor, ages: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """From (frames, joints, 4) recent poses, oldest first, and their ages in seconds.
 
-        Gives the scores, the steady label, the repetitions so far and the next state. `Scene` takes the same three
+        Gives the scores, the steady label, the repetitions so far and the next state. `Scene` takes the same two
         steps, with the first for many windows at once.
         """
         people = nn.functional.pad(points[None, :, None], (0, 0, 0, 0, 0, self.spec.preprocessing.people - 1))
-        look = self.look(people, ages[None])
-        deciding, counting = state.split(self.state_sizes)
-        decision = self.decide(look.scores[0], look.still[0], deciding)
-        repetitions, counting = self.counter(look.pose[0], counting)
-        return decision.scores, decision.label, repetitions, torch.cat([decision.state, counting])
+        look = (part[0] for part in self.look(people, ages[None]))
+        scores, label, _, deciding, repetitions, counting = self.follow(*look, *state.split(self.state_sizes))
+        return scores, label, repetitions, torch.cat([deciding, counting])
+
+    def follow(
+        self, scores: Tensor, still: Tensor, pose: Tensor, deciding: Tensor, counting: Tensor
+    ) -> tuple[Tensor, ...]:
+        """From one look and the two states to a `Decision`, the count and the counter's state."""
+        return *self.decide(scores, still, deciding), *self.counter(pose, counting)
 
     def look(self, points: Tensor, ages: Tensor) -> Look:
         """(windows, frames, people, joints, 4) poses and (windows, frames) ages. Padding is far in the future."""

@@ -1,5 +1,6 @@
 """A checkpoint, ready to label files, arrays and streams."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from skelgcn.formats.options import ReadOptions
 from skelgcn.inference.answers import NO_PERSON, Prediction, Segment
 from skelgcn.inference.catalogue import DEFAULT, load_checkpoint
 from skelgcn.inference.checkpoint import Checkpoint, Ensemble
+from skelgcn.inference.compiled import Compiled
 from skelgcn.inference.feed import PoseFeed
 from skelgcn.inference.live_step import LiveStep
 from skelgcn.inference.scene import Scene
@@ -30,14 +32,15 @@ from skelgcn.models.registry import Model
 from skelgcn.runtime import Runtime
 from skelgcn.skeleton.layout import Layout, get_layout
 from skelgcn.skeleton.poses import Poses
-from skelgcn.skeleton.space import Normalised
+from skelgcn.skeleton.space import Normalised, Picture, World
 from skelgcn.transforms.batches import Batch, pad_batch
 from skelgcn.transforms.clips import Clips
 from skelgcn.transforms.takes import covering_takes
 
 Source = PathLike | np.ndarray | Poses
 
-_LONG_FRAMES = 20_000
+_LONG_FRAMES = 5_000
+_SECONDS_TO_COMPILE = 0.4
 
 
 def load(
@@ -77,6 +80,9 @@ class Recognizer:
         self.scorer = Scorer(self.ensemble, hardware)
         self.step = LiveStep(self.spec, self._classify, [only] if isinstance(only, str) else only)
         self._threshold = threshold
+        self._follow, self._counter = (
+            Compiled(own, self.scorer.outlook, _SECONDS_TO_COMPILE) for own in (self.step.follow, self.step.counter)
+        )
 
     @property
     def model(self) -> nn.Module:
@@ -129,7 +135,16 @@ class Recognizer:
         return PoseFeed(self.scene(), get_layout(layout or self.layout), ReadOptions(size=size, **options))
 
     def scene(self) -> Scene:
-        return Scene(self.step, self.scorer.batch_size())
+        return Scene(self.step, self.scorer.batch_size(), self._follow)
+
+    def warm_up(self) -> None:
+        """Get ready for frames that will come for a long time, so that none of them waits for a compilation."""
+        stream, pose = self.scene(), np.random.default_rng(0).uniform(0.4, 0.6, (1, 1, len(self.layout), 3))
+        space = World() if self.spec.space == "world" else Picture(in_shares=True)
+        poses = Poses(pose[..., : self.spec.adapter.dimensions], np.ones(pose.shape[:3]), self.layout, space)
+        with self.scorer.outlook.expecting(math.inf):
+            for time in np.arange(0, self.spec.decoder.warm_up + 2 * self.spec.decoder.step, 0.1):
+                stream.see(time, poses)
 
     def probabilities(self, clips: Sequence[Poses]) -> np.ndarray:
         """(clips, classes), each clip taken as a whole."""
@@ -180,7 +195,7 @@ class Recognizer:
         looks = np.arange(times[0] + settings.warm_up, times[-1], settings.step)
         state, counts = torch.zeros(self.step.counter.state_size), [0]
         for pose in torch.from_numpy(actors.points[times.searchsorted(looks).clip(max=len(times) - 1), 0]):
-            count, state = self.step.counter(pose, state)
+            count, state = self._counter(pose, state)
             counts.append(int(count))
         return max(counts)
 

@@ -12,6 +12,7 @@ import torch
 
 from skelgcn.errors import InputError
 from skelgcn.inference.answers import Box, Prediction, Reading
+from skelgcn.inference.compiled import Compiled
 from skelgcn.inference.live_step import LiveStep, Look
 from skelgcn.inference.timeline import Segmenter, Timeline, best_candidates
 from skelgcn.skeleton.poses import MAX_BODIES, Identity, Poses
@@ -20,7 +21,7 @@ from skelgcn.skeleton.space import Picture
 GONE_AFTER_SECONDS = 0.5
 
 _PAIR_DISTANCE = 6.0  # In body radii: about two and a half metres.
-_FRAMES_AT_ONCE = 4096
+_FRAMES_AT_ONCE = 1024
 _FAR_FUTURE = -1e6
 
 
@@ -59,8 +60,9 @@ class _Person:
 class Scene:
     """Looks happen on a fixed grid of times, whatever the frame rate."""
 
-    def __init__(self, step: LiveStep, batch_size: int = 1) -> None:
-        self._step, self._spec, self._batch_size = step, step.spec, batch_size
+    def __init__(self, step: LiveStep, batch_size: int, follow: Compiled) -> None:
+        """`follow` is the step's own."""
+        self._step, self._spec, self._batch_size, self._follow = step, step.spec, batch_size, follow
         self._people: dict[Identity, _Person] = {}
         self._timeline = Timeline(step)
         self._count_of = lru_cache(2 * MAX_BODIES)(lambda _: _Count(torch.zeros(step.state_sizes[1])))
@@ -79,7 +81,8 @@ class Scene:
             self._advance(time, {identities[slot]: points[slot] for slot in present})
             for slot in present:
                 self._people[identities[slot]].box = _box(frame, slot)
-        self._catch_up()
+        with self._follow.outlook.expecting(0):  # Whoever feeds frames cannot wait for a compilation.
+            self._catch_up()
         return [
             self._reading(self._people[key])
             for key in sorted(self._people, key=lambda key: (isinstance(key, str), key))
@@ -166,12 +169,12 @@ class Scene:
     def _decide(self, person: _Person, time: float, rows: list[int], look: Look) -> None:
         """`rows` are the person's own window and perhaps a pair's, which counts if it shows an action of two."""
         row = rows[-1] if len(rows) > 1 and self._step.roles[int(look.scores[rows[-1]].argmax())] == "pair" else rows[0]
-        decision = self._step.decide(look.scores[row], look.still[row], person.deciding)
-        count, counter = person.count, self._step.counter
-        repetitions, count.state = counter(look.pose[rows[0]], count.state)
-        person.deciding, person.scores = decision.state, decision.scores.numpy()
-        person.contender, count.repetitions = int(decision.contender), int(repetitions)
-        labels, counted = (int(decision.label), person.contender), (count.repetitions, counter.motion(count.state))
+        count = person.count
+        scores, label, contender, person.deciding, repetitions, count.state = self._follow(
+            look.scores[row], look.still[row], look.pose[rows[0]], person.deciding, count.state
+        )
+        person.scores, person.contender, count.repetitions = scores.numpy(), int(contender), int(repetitions)
+        labels, counted = (int(label), person.contender), (count.repetitions, self._step.counter.motion(count.state))
         person.segmenter.update(time, look.scores[row].numpy(), person.scores, *labels, *counted)
 
     def _reading(self, person: _Person) -> Reading:

@@ -34,8 +34,7 @@ T = TypeVar("T")
 @dataclass
 class Timing:
     frames: int = 0
-    sightings: int = 0
-    """Frames that brought new poses."""
+    poses: int = 0
     seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     @contextmanager
@@ -69,6 +68,8 @@ def run_demo(
 ) -> tuple[Prediction, Timing]:
     """Runs until the source ends, or until q or Ctrl-C."""
     scene, timing = recognizer.scene(), Timing()
+    if source.is_live:
+        recognizer.warm_up()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         window = stack.enter_context(Window()) if show else None
         writer = stack.enter_context(VideoWriter(out, source.fps)) if out else None
@@ -95,7 +96,7 @@ def run_demo(
                     readings = scene.see(sighting.time, poses)
                     announcer.update(sighting.time, readings)
                     figures = {person: overlay.figure(own) for person, own in found.items()}
-                timing.sightings += 1
+                timing.poses += len(found)
             if frame:
                 with timing.of("drawing"):
                     mirrors = {source.is_camera} if window else set()

@@ -145,7 +145,8 @@ class Spectral(Rule):
         self.weight = nn.Parameter(0.02 * torch.randn(self.fixed.shape[1], inputs, outputs))
 
     def convolve(self, x: Tensor) -> Tensor:
-        return aggregate(torch.einsum("btfc,fcd->btfd", aggregate(x, self.fixed), self.weight), self.fixed.mT)
+        filtered = torch.einsum("btfc,fcd->btfd", aggregate(x, self.fixed), self.weight)
+        return aggregate(filtered, self.fixed.transpose(1, 2))
 
 
 RULES: dict[str, type[Rule]] = {

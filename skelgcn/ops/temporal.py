@@ -21,7 +21,9 @@ def temporal_conv(
     if x.is_mps:  # Its convolution misreads a slice of channels (PyTorch issue 180984).
         x = x.contiguous()
     if x.shape[2] == 1:  # oneDNN works along rows, and is slow if they have only one position.
-        y = F.conv2d(x.permute(0, 3, 2, 1), weight.mT, bias, (1, stride), (0, padding), (1, dilation), groups)
+        y = F.conv2d(
+            x.permute(0, 3, 2, 1), weight.transpose(2, 3), bias, (1, stride), (0, padding), (1, dilation), groups
+        )
         return y.permute(0, 3, 2, 1)
     # The permutations are free: they only present the tensor to cuDNN or oneDNN as channels-last.
     y = F.conv2d(x.permute(0, 3, 1, 2), weight, bias, (stride, 1), (padding, 0), (dilation, 1), groups)

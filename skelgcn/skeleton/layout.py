@@ -5,6 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from skelgcn.errors import InputError, blame, unknown
 from skelgcn.files import PathLike, read_mapping
 
@@ -82,17 +84,17 @@ def get_layout(layout: Layout | PathLike) -> Layout:
     if str(layout).lower() in layout_names():
         return _built_in(str(layout).lower())
     if Path(layout).is_file():
-        return _read(Path(layout))
+        return _read(Path(layout), read_mapping(Path(layout)))
     raise unknown("layout", layout, [*layout_names(), "or the path of a YAML file"])
 
 
 @cache
 def _built_in(name: str) -> Layout:
-    return _read(_BUILT_IN / f"{name}.yaml")
+    path = _BUILT_IN / f"{name}.yaml"
+    return _read(path, yaml.load(path.read_bytes(), yaml.CSafeLoader))  # Our own files need no slow checks.
 
 
-def _read(path: Path) -> Layout:
-    content = read_mapping(path)
+def _read(path: Path, content: dict[str, Any]) -> Layout:
     with blame(path, "a layout"):
         for key in content.keys() - _KEYS:
             raise unknown("key", key, _KEYS)

@@ -19,8 +19,9 @@ from skelgcn.models.network import Network
 from skelgcn.training.trainer import Trainer
 
 _REMEMBERED = "remembered"
-_REMEMBERED_PER_CLASS, _MOST_REMEMBERED = 200, 4096
-_OLD_WEIGHT = 100.0  # Of the remembered windows together, against each new class.
+_REMEMBERED_PER_CLASS, _MOST_REMEMBERED = 200, 2688
+_COMPACT = torch.float8_e4m3fn
+_OLD_WEIGHT = 30.0  # Of the remembered windows together, against each new class.
 _UNKNOWN_WEIGHT = 0.05  # A new action was unknown until now, so it may take those windows cheaply.
 _STIFFNESS = 0.02
 _RESTING = 0.6
@@ -37,7 +38,7 @@ def remember(trainer: Trainer, model: Checkpoint) -> bool:
     if not model.spec.preprocessing.on_windows or model.spec.is_outside or _REMEMBERED in model.extras:
         return False
     count = min(_REMEMBERED_PER_CLASS * len(model.spec.classes), _MOST_REMEMBERED)
-    model.extras[_REMEMBERED] = _draw(trainer, model.to(trainer.hardware.device), count).features.half()
+    model.extras[_REMEMBERED] = _draw(trainer, model.to(trainer.hardware.device), count).features.to(_COMPACT)
     return True
 
 
@@ -74,7 +75,7 @@ class Adder(Trainer):
         loss = sum(_fit(h, torch.cat([o, n]), targets, weights) for h, o, n in zip(heads, old, new, strict=True))
 
         chosen = torch.cat([torch.nonzero(labels == label)[:_REMEMBERED_PER_CLASS, 0] for label in labels.unique()])
-        self.result.extras[_REMEMBERED] = torch.cat([old, new[:, chosen]], dim=1).half()
+        self.result.extras[_REMEMBERED] = torch.cat([old, new[:, chosen]], dim=1).to(_COMPACT)
         accuracy = (_scores(heads, new).argmax(dim=1) == labels).float().mean()
         return {"loss": loss / len(heads), "train_top1": float(accuracy)}
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar
 
 from jsonargparse import ArgumentError, ArgumentParser
 
-from skelgcn.config_files import Settings
+from skelgcn.config_files import OTHER_MODELS, Settings
 from skelgcn.errors import InputError, plain_complaint
 from skelgcn.formats.options import ReadOptions
 from skelgcn.runtime import Runtime
@@ -98,7 +98,7 @@ class TrainConfig(Runtime, ReadOptions):
     """Also write the history for TensorBoard."""
     network: dict[str, Any] = field(default_factory=dict)
     """The network's own options, as in --network.width 32. docs/models.md lists them."""
-    decoder: dict[str, float] = field(default_factory=dict)
+    decoder: dict[str, Any] = field(default_factory=dict)
     """How scores become steady labels, as in --decoder.threshold 0.5. docs/live.md lists the settings."""
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     """Preprocessing"""
@@ -146,7 +146,8 @@ def _refuse_blanks(settings: Settings, defaults: object) -> None:
 
 def make_config(settings: Settings) -> TrainConfig:
     """Check the names and types of nested settings, and fill in the defaults."""
-    settings = settings | {key: [settings[key]] for key in LISTS if isinstance(settings.get(key), str)}
+    settings = {key: value for key, value in settings.items() if key != OTHER_MODELS}
+    settings |= {key: [settings[key]] for key in LISTS if isinstance(settings.get(key), str)}
     _refuse_blanks(settings, TrainConfig())
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(TrainConfig)

@@ -145,7 +145,7 @@ def _space(config: TrainConfig, store: Store) -> ModelSpace:
 
 
 def _decoder(config: TrainConfig, initial: ModelSpec | None) -> Decoder:
-    settings = [name for name, value in vars(Decoder()).items() if isinstance(value, int | float)]
+    settings = list(vars(Decoder()))
     for name in config.decoder.keys() - settings:
         raise unknown("setting of the decoder", name, settings)
     changes: dict[str, Any] = config.decoder

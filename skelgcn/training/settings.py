@@ -5,7 +5,7 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skelgcn.config_files import Settings, find_config, merge, read_config
+from skelgcn.config_files import Settings, find_config, merge, overlay, read_config
 from skelgcn.data.store import Store
 from skelgcn.errors import InputError, blame
 from skelgcn.files import PathLike, read_mapping
@@ -18,7 +18,6 @@ from skelgcn.training.folder import saved_config
 from skelgcn.training.version1 import upgrade_config
 
 _FREE_ON_RESUME = {"data", "out", "epochs", "micro_batch", "resume", "tensorboard"} | {f.name for f in fields(Runtime)}
-_OPTIONS_OF_EVERY_NETWORK = ("width", "depth", "dropout")
 _LARGE_SET = 10_000
 
 
@@ -38,7 +37,7 @@ def choose_settings(config: PathLike | None, flags: Settings) -> Chosen:
         from_file = _as_settings(read_config(config))
         with blame(find_config(config)):
             make_config(from_file)
-    chosen = _over(from_file, _plain(flags))
+    chosen = overlay(from_file, _plain(flags))
     asked = make_config(chosen)
     if not asked.resume:
         return Chosen(chosen, is_whole)
@@ -82,16 +81,7 @@ def resolve(chosen: Chosen, store: Store, initial: ModelSpec | None) -> TrainCon
     elif isinstance(store.space, Normalised):
         actors = NORMALISATIONS.load(store.space.name).ACTORS
         recipe = merge(recipe, {"preprocessing": {"normalisation": store.space.name, "actors": actors}})
-    return make_config(_over(recipe, chosen.settings))
-
-
-def _over(recipe: Settings, changes: Settings) -> Settings:
-    """A recipe's options for its own network do not pass to another."""
-    before, after = (str(own).lower().rpartition(":") for own in (recipe.get("model", "stgcn"), changes.get("model")))
-    if "model" in changes and before[1:] != after[1:] and isinstance(recipe.get("network"), dict):
-        kept = () if after[1] else _OPTIONS_OF_EVERY_NETWORK
-        recipe = recipe | {"network": {name: value for name, value in recipe["network"].items() if name in kept}}
-    return merge(recipe, changes)
+    return make_config(overlay(recipe, chosen.settings))
 
 
 def _default_recipe(store: Store, initial: ModelSpec | None) -> Settings:

@@ -42,10 +42,14 @@ class Camera(Stage):
             filmed = torch.where(spatial, points / (1 + points[..., 2:] / distance).clamp(min=0.4), 1)
             clips = clips.moved(torch.where(clips.solid.view(-1, 1, 1, 1, 1), filmed, clips.poses))._replace(solid=None)
         centres, radius = _centres_and_radius(clips, axes=2)
-        follows = (draw.share(count, 1, 1, 1, 1) < 0.4 * amount) * (2 * draw.share(count, 1, 1, 1, 2)).clamp(max=1)
+        follows = (draw.share(count, 1, 1, 1, 1) < 0.33 * amount) * (2 * draw.share(count, 1, 1, 1, 2)).clamp(max=1)
         moves = amount * (draw.share(count, 1, 1, 1, 1) < 0.3) * draw.share(count, 1, 1, 1, 1)
         path = draw.wander(count, frames, 3, turns=3)[:, :, None, None]
         shift = 0.5 * moves * radius * path[..., :2] - follows * (centres - centres[:, -1:])[..., :2]
+        # Some sources give every pose about its root, as MediaPipe's world landmarks are.
+        root = slice(self.rig.root, self.rig.root + 1)
+        is_rooted = draw.share(count, 1, 1, 1, 1) < 0.1 * amount * clips.present[:, :, :1, root].amin(1, keepdim=True)
+        shift = torch.where(is_rooted, (centres[:, -1:] - clips.poses[:, :, :1, root])[..., :2], shift)
         points = (clips.poses[..., :2] - centres[:, -1:, ..., :2] + shift) * (0.2 * moves * path[..., 2:]).exp()
         return clips.moved(torch.cat([points, clips.poses[..., 2:]], dim=-1))
 

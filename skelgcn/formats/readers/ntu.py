@@ -1,8 +1,10 @@
 """NTU RGB+D's .skeleton files."""
 
 import codecs
+from contextlib import suppress
 
 import numpy as np
+import orjson
 
 from skelgcn.errors import InputError
 from skelgcn.formats.benchmarks import BENCHMARKS, parse_ntu_name
@@ -108,6 +110,11 @@ class _Text:
         lines: list[bytes] = []
         for start in starts:
             lines += self.lines[start : start + _JOINTS]
+        with suppress(ValueError, TypeError):  # Twice as fast, where the numbers are also JSON's. NaN is not.
+            numbers = orjson.loads(b"[%b]" % b" ".join(lines).replace(b" ", b","))
+            if len(numbers) == _JOINT_FIELDS * len(lines):
+                axes = np.array([numbers[axis::_JOINT_FIELDS] for axis in range(3)], np.float32)
+                return axes.T.reshape(-1, _JOINTS, 3)
         try:
             # The last field is read only to prove that the line is whole.
             table = np.loadtxt(lines, np.float32, comments=None, usecols=(0, 1, 2, _JOINT_FIELDS - 1))

@@ -8,6 +8,7 @@ import numpy as np
 from skelgcn.errors import InputError, blame
 from skelgcn.formats.arrays import ArrayFile, npy_shape
 from skelgcn.formats.clock import check_gaps
+from skelgcn.formats.doubts import doubt_about_order
 from skelgcn.formats.entries import Entry
 from skelgcn.formats.keypoints import from_array, required_layout
 from skelgcn.formats.listing import Content, Item, Listing, own_files
@@ -48,7 +49,9 @@ def _read_clip(entry: Entry, options: ReadOptions) -> Content:
         array = header.read()
     if array.shape[1:] == _MOVENET_SHAPE:  # Its raw output has y before x.
         array = array[:, 0][..., [1, 0, 2]]
-    return from_array(array, required_layout(options), options)
+    content = from_array(array, required_layout(options), options)
+    may_be_movenet = array.shape[-2:] == _MOVENET_SHAPE[-2:] and not (options.up or content.doubt)
+    return content._replace(doubt=doubt_about_order(content.poses)) if may_be_movenet else content
 
 
 def _read_frames(files: dict[int, Entry], options: ReadOptions) -> Content:

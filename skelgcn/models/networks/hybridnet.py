@@ -30,7 +30,7 @@ class JointMixing(nn.Module):
         self.linear, self.norm = nn.Linear(joints, joints), Norm(width)
 
     def forward(self, x: Tensor, copies: Tensor | None) -> Tensor:
-        return torch.cat([x, self.norm(self.linear(x.mT).mT.contiguous(), copies)], dim=-1)
+        return torch.cat([x, self.norm(self.linear(x.transpose(2, 3)).transpose(2, 3).contiguous(), copies)], dim=-1)
 
 
 class SplitAttention(nn.Module):
