@@ -16,6 +16,7 @@ from skelgcn.data.exposure import Exposure
 from skelgcn.evaluation.metrics import wilson_interval
 from skelgcn.inference.attribution import joint_shares
 from skelgcn.inference.spec import Provenance
+from skelgcn.skeleton import synthetic
 from skelgcn.skeleton.poses import Poses
 from skelgcn.skeleton.space import World
 from skelgcn.transforms.clips import Clips
@@ -210,6 +211,13 @@ def test_joint_shares_point_at_the_joint_that_decides():
         checkpoint, Poses(body(9, joints=17)[:, None], np.ones((9, 1, 17)), checkpoint.spec.layout, World())
     )
     assert shares.tolist() == np.eye(17)[5:6].tolist()
+
+
+def test_the_default_model_points_at_the_arm_that_waves():
+    recognizer, poses = skelgcn.load(), synthetic.generate("wave", seed=0, seconds=3, turn=0)
+    shares = joint_shares(recognizer.checkpoint, poses, recognizer.classes.index("wave"))[1][0]
+    moving = poses.coordinates[:, 0].std(axis=0).sum(axis=1).argsort()[-3:]
+    assert shares.argmax() in moving
 
 
 def test_show_draws_a_moving_skeleton(store, tmp_path):

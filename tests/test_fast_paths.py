@@ -110,13 +110,13 @@ def test_the_exported_graph_computes_only_the_people_who_are_there(tmp_path):
 
 
 def test_training_reads_only_evenly_spread_frames_of_a_very_long_clip(tmp_path):
-    long = body(6001)
-    long[50:100] = np.nan
+    long = body(60_001)
+    long[900:1000] = np.nan
     for name, poses in (("a", long), ("b", body(40, seed=1))):
         (tmp_path / "raw" / name).mkdir(parents=True)
         np.save(tmp_path / "raw" / name / "clip.npy", poses)
     store = skelgcn.prepare(tmp_path / "raw", tmp_path / "store", skelgcn.ReadOptions(layout="ntu25", up="y")).store
     config, split = make_config({"preprocessing": {"frames": 8, "people": 1}}), get_split(store, "all")
     examples = make_examples(config, store, split, divide(config, store, split), None)
-    np.testing.assert_array_equal(examples.take(0).points[:, 0, :, :3], np.delete(long[::47], 2, axis=0))
+    np.testing.assert_array_equal(examples.take(0).points[:, 0, :, :3], np.delete(long[::469], 2, axis=0))
     assert len(examples.take(1).points) == 40

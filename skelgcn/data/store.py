@@ -18,7 +18,7 @@ from skelgcn.errors import InputError, blame
 from skelgcn.files import PathLike, check_version
 from skelgcn.formats.benchmarks import BENCHMARKS, Benchmark
 from skelgcn.formats.listing import Span
-from skelgcn.skeleton.poses import Poses, check_size
+from skelgcn.skeleton.poses import LEAST_FPS, Poses, check_size
 
 FORMAT_VERSION = 2
 MANIFEST = "store.json"
@@ -178,7 +178,7 @@ class Store:
                 stamped, content = map(b"".join, zip(*map(stretch, stretches), strict=True))
                 records = np.frombuffer(content, record)
                 stamps = np.frombuffer(stamped, "<f8") if kind.stamped else np.array(frames) / fps
-        fps /= frames.step
+        fps = max(fps / frames.step, LEAST_FPS)
         return kind.decode(records, frames, int(self.bodies[index]), fps, stamps, self._track_names.get(str(index), []))
 
     def _verify(self, index: int, checksum: int) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -22,7 +22,7 @@ from skelgcn.live.sources import Source
 from skelgcn.live.window import Window
 from skelgcn.live.writer import VideoWriter
 from skelgcn.pose.estimator import PoseEstimator
-from skelgcn.pose.extraction import follow
+from skelgcn.pose.extraction import Sighting, follow
 from skelgcn.pose.landmarks import Footage, Landmarks
 from skelgcn.pose.video import Frame
 from skelgcn.skeleton.poses import USUAL_FPS, Poses
@@ -79,12 +79,13 @@ def run_demo(
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(max(torch.get_num_threads() // 2, 1))
         rate, started = _FrameRate(), time.perf_counter()
-        frames = _timed(stack.enter_context(closing(source.frames())), timing, "waiting")
-        followed = (
-            stack.enter_context(closing(follow_live(frames, estimator)))
+        frames = stack.enter_context(closing(source.frames()))
+        followed: Generator[tuple[Frame, Sighting | None] | None, None, None] = (
+            follow_live(_timed(frames, timing, "waiting"), estimator)
             if source.is_live
             else follow(filter(None, frames), estimator, options.pose_rate)
         )
+        stack.callback(followed.close)
         figures: dict[int, np.ndarray] = {}
         readings: list[Reading] = []
         for seen in _timed(followed, timing, "pose"):

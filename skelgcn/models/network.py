@@ -115,14 +115,15 @@ class Network(Classifier):
 
     def describe(self, bodies: Tensor, copies: Tensor | None = None) -> Tensor:
         """(bodies, features)."""
-        return self.pool(self.encode(bodies, copies))
+        return self.pool(self.encode(bodies, copies), copies)
 
     def encode(self, bodies: Tensor, copies: Tensor | None) -> Tensor:
         for block in self.blocks:
             bodies = block(bodies, copies)
         return bodies
 
-    def pool(self, encoded: Tensor) -> Tensor:
+    def pool(self, encoded: Tensor, copies: Tensor | None = None) -> Tensor:
+        """From features for each frame and joint to the body's."""
         return encoded.mean(dim=(1, 2)).to(self.head.weight.dtype)
 
     @property

@@ -1,7 +1,8 @@
 """From a recording's frames to tracked landmarks."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,14 +19,19 @@ class Sighting(NamedTuple):
     people: dict[int, Landmarks]
 
 
-def follow(frames: Iterable[Frame], estimator: PoseEstimator, rate: float) -> Iterator[tuple[Frame, Sighting]]:
+def follow(
+    frames: Iterable[Frame], estimator: PoseEstimator, rate: float
+) -> Generator[tuple[Frame, Sighting], None, None]:
     """Every frame. Poses are estimated `rate` times a second and at both ends, and interpolated between."""
-    last = None
-    for stretch in _stretches(frames, rate):
-        found = Sighting(stretch[-1].time, estimator.detect(stretch[-1]))
-        yield from ((frame, _between(last or found, found, frame.time)) for frame in stretch[:-1])
-        yield stretch[-1], found
-        last = found
+    stretches, last = _stretches(frames, rate), None
+    with ThreadPoolExecutor(1) as decoder:
+        coming = decoder.submit(next, stretches, [])
+        while stretch := coming.result():
+            coming = decoder.submit(next, stretches, [])
+            found = Sighting(stretch[-1].time, estimator.detect(stretch[-1]))
+            yield from ((frame, _between(last or found, found, frame.time)) for frame in stretch[:-1])
+            yield stretch[-1], found
+            last = found
 
 
 def _stretches(frames: Iterable[Frame], rate: float) -> Iterator[list[Frame]]:

@@ -12,6 +12,7 @@ MAX_FRAMES = 1_000_000
 MAX_BODIES = 64
 MAX_POSITIONS = 100_000_000
 MAX_COORDINATE = 1e9
+LEAST_FPS = 0.1
 USUAL_FPS = 30.0
 
 Identity = int | str
@@ -46,7 +47,7 @@ class Poses:
         ):
             raise InputError(f"layout {self.layout.name} has {len(self.layout)} joints, and the poses are {shape}")
         check_size(*shape[:3])
-        if not 0.1 <= self.fps <= 10_000:
+        if not LEAST_FPS <= self.fps <= 10_000:
             raise InputError(f"{self.fps:g} frames a second is outside 0.1 to 10,000. Pass --fps.")
 
     def __len__(self) -> int:

@@ -33,8 +33,8 @@ from skelgcn.transforms.stage import Draw
 def dataset(
     data: PathLike | list[PathLike], side: Side = "train", config: PathLike | None = None, **settings: Any
 ) -> "ClipDataset":
-    """Clips as `train` gives them to a network with the same config and settings, such as `split` and `streams`."""
-    chosen = choose_settings(config, settings | {"data": as_list(data)})
+    """Clips as `train` gives them to a network of your own, with this config and settings such as `split`."""
+    chosen = choose_settings(config, {"model": ":Own"} | settings | {"data": as_list(data)})
     asked = make_config(chosen.settings)
     with ExitStack() as stack:
         store = stack.enter_context(open_store(asked.data, asked.part(ReadOptions)))

@@ -4,6 +4,8 @@ Each joint has weights of its own on the way into that node, so the network know
 then run once for a frame and not once for each joint, which is where its speed comes from.
 """
 
+from itertools import islice
+
 import torch
 from einops import rearrange
 from torch import Tensor, nn
@@ -58,6 +60,17 @@ class Funnel(Network):
         ]
         super().__init__(layout, classes, channels, people, blocks, body_width, dropout)
         nn.init.zeros_(self.head.weight)
+        self.depth = depth
+
+    def encode(self, bodies: Tensor, copies: Tensor | None) -> Tensor:
+        for block in islice(self.blocks, self.depth):
+            bodies = block(bodies, copies)
+        return bodies
+
+    def pool(self, encoded: Tensor, copies: Tensor | None = None) -> Tensor:
+        for block in islice(self.blocks, self.depth, None):
+            encoded = block(encoded, copies)
+        return super().pool(encoded)
 
 
 NETWORK = Funnel
