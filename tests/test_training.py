@@ -166,7 +166,7 @@ def test_a_run_is_not_overwritten_or_changed_unasked(train, tmp_path):
     torch.testing.assert_close(weights(tmp_path / "run"), before, rtol=0, atol=0)
     assert train("--seed", 1, "--overwrite").code == 0
     assert not torch.equal(
-        weights(tmp_path / "run")["by_stream.joint.head.weight"], before["by_stream.joint.head.weight"]
+        weights(tmp_path / "run")["by_stream.joint+joint_motion.head.weight"], before["by_stream.joint+joint_motion.head.weight"]
     )
 
 
@@ -201,7 +201,7 @@ def test_fine_tuning_keeps_the_body_and_replaces_the_head(train, tmp_path):
     flags = ("--data", other, "--layout", "portable17", "--epochs", 1, "--min_epoch_clips", 0, "--optimiser.rate", 1e-9)
     outcome = cli("train", "--init", tmp_path / "run", "--out", tmp_path / "tuned", *flags)
     assert "Replaced the head" in outcome.err and "2 classes instead of 3" in outcome.err
-    key = "by_stream.joint.blocks.0.graph.conv.weight"
+    key = "by_stream.joint+joint_motion.blocks.0.graph.conv.weight"
     torch.testing.assert_close(weights(tmp_path / "tuned")[key], weights(tmp_path / "run")[key])
     assert (
         "leave the model"
@@ -213,7 +213,7 @@ def test_a_student_learns_from_its_teacher_alone(train, tmp_path):
     assert train(*LEARN, out="teacher").json["top1"] > 0.85
     # A teacher with its classes rotated shows whose answers the student has learnt.
     teacher = Checkpoint.load(tmp_path / "teacher" / "model.safetensors")
-    for tensor in teacher.networks[0].head.parameters():
+    for tensor in (tensor for network in teacher.networks for tensor in network.head.parameters()):
         tensor.data = tensor.data.roll(1, 0)
     teacher.save(tmp_path / "contrary.safetensors")
     student = ("--model", "stgcn", "--network.groups", 4, "--loss.distillation", 1)

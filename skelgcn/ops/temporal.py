@@ -20,11 +20,9 @@ def temporal_conv(
         return spectral_conv(x, weight, bias, stride)
     if x.is_mps:  # Its convolution misreads a slice of channels (PyTorch issue 180984).
         x = x.contiguous()
-    if x.shape[2] == 1:  # oneDNN works along rows, and is slow if they have only one position.
-        y = F.conv2d(
-            x.permute(0, 3, 2, 1), weight.transpose(2, 3), bias, (1, stride), (0, padding), (1, dilation), groups
-        )
-        return y.permute(0, 3, 2, 1)
+    if x.is_cpu and torch.is_grad_enabled() and x.shape[2] == 1 and x.shape[0] > 1:
+        # oneDNN's gradient is slow on rows of one position, so the bodies take the place of the joints.
+        return temporal_conv(x.transpose(0, 2).contiguous(), weight, bias, stride, dilation, groups).transpose(0, 2)
     # The permutations are free: they only present the tensor to cuDNN or oneDNN as channels-last.
     y = F.conv2d(x.permute(0, 3, 1, 2), weight, bias, (stride, 1), (padding, 0), (dilation, 1), groups)
     return y.permute(0, 2, 3, 1)

@@ -32,9 +32,7 @@ class Pipeline(nn.Module):
             raise InputError(f"Normalisation '{recipe.normalisation}' does not suit {layout.dimensions}-D poses.")
         self.rig, self.recipe = Rig(layout), recipe
         kinds = [*stage_kinds(recipe), *((*filming.STAGES, *augmentations.STAGES) if augmentation else ())]
-        # Reshaping commutes with sampling, which leaves fewer frames, unless a stage between them needs it done.
-        can_wait = not any(Phase.RESHAPE < kind.phase < Phase.SAMPLE for kind in kinds)
-        kinds.sort(key=lambda kind: Phase.SAMPLE + 0.5 if can_wait and kind.phase == Phase.RESHAPE else kind.phase)
+        kinds.sort(key=lambda kind: kind.phase)
         self.stages = nn.ModuleList(kind(self.rig, recipe, augmentation or Augmentation()) for kind in kinds)
 
     def forward(self, clips: Clips, streams: list[str], draw: Draw | None = None) -> list[Tensor]:
