@@ -8,7 +8,7 @@ from conftest import cli
 from samples import write
 
 from skelgcn.formats.listing import Span
-from skelgcn.inference.timeline import shortest_by_class
+from skelgcn.training.decoder import shortest_by_class
 
 FPS = 10
 FISH = "dimensions: 2\njoints: {head: null, body: head, tail: body, left_fin: body, right_fin: body}\n"

@@ -166,7 +166,8 @@ def test_a_run_is_not_overwritten_or_changed_unasked(train, tmp_path):
     torch.testing.assert_close(weights(tmp_path / "run"), before, rtol=0, atol=0)
     assert train("--seed", 1, "--overwrite").code == 0
     assert not torch.equal(
-        weights(tmp_path / "run")["by_stream.joint+joint_motion.head.weight"], before["by_stream.joint+joint_motion.head.weight"]
+        weights(tmp_path / "run")["by_stream.joint+joint_motion.head.weight"],
+        before["by_stream.joint+joint_motion.head.weight"],
     )
 
 

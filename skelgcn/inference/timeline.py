@@ -1,35 +1,20 @@
 """From each person's steady labels to timed segments, and to one answer for a whole recording."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 import numpy as np
 
-from skelgcn.formats.listing import Span
 from skelgcn.inference.answers import NO_PERSON, Candidate, Prediction, Segment
 from skelgcn.inference.live_step import LiveStep
 from skelgcn.skeleton.poses import Identity
 
 _UNKNOWN_SHARE = 0.25  # Of the looks. With less, someone who names no action was idle.
-_LONGEST_MINIMUM = 3.0  # Seconds. Part of a long action is still worth reporting.
 _COUNTING_DELAY = 0.6  # Seconds after a segment's end in which its last repetition may still be counted.
 
 
 def best_candidates(classes: list[str], scores: np.ndarray) -> list[Candidate]:
     order = np.argsort(-scores[: len(classes)], kind="stable")[:5]
     return [Candidate(classes[index], int(index), float(scores[index])) for index in order]
-
-
-def shortest_by_class(spans: Iterable[Span]) -> dict[str, float]:
-    """False alarms are brief. A segment of under half a class's usual length would not match a true one anyway."""
-    lengths = defaultdict(list)
-    for name, start, end, _ in spans:
-        if start is not None and end is not None:
-            lengths[name].append(end - start)
-    return {
-        name: round(float(min(0.45 * np.median(own), 0.9 * np.quantile(own, 0.1), _LONGEST_MINIMUM)), 2)
-        for name, own in lengths.items()
-    }
 
 
 class Timeline:

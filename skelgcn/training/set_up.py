@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import reduce
 from operator import or_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,18 +13,17 @@ from skelgcn.data.exposure import Exposure
 from skelgcn.data.splits import Split, hold_out
 from skelgcn.data.store import Store
 from skelgcn.devices import choose_hardware, seed_torch
-from skelgcn.errors import InputError, unknown
+from skelgcn.errors import InputError
 from skelgcn.inference.catalogue import load_checkpoint
 from skelgcn.inference.checkpoint import Checkpoint
-from skelgcn.inference.decoding import Decoder
 from skelgcn.inference.spec import ModelSpec, Provenance, roles_of
-from skelgcn.inference.timeline import shortest_by_class
 from skelgcn.models.network import Network
 from skelgcn.models.registry import Model, model_name
 from skelgcn.skeleton.layout import get_layout
 from skelgcn.skeleton.space import Picture
 from skelgcn.training.adding import Adder, keep_classes
 from skelgcn.training.config import TrainConfig
+from skelgcn.training.decoder import choose_decoder
 from skelgcn.training.examples import Examples
 from skelgcn.training.objective import LossFunction
 from skelgcn.training.trainer import Trainer
@@ -78,7 +77,7 @@ def make_examples(config: TrainConfig, store: Store, split: Split, sides: Sides,
     adapter = Adapter(layout, space, config.preprocessing, keeps_depth=config.augmentation.camera > 0)
     withheld = np.intersect1d(sides.calibration.test, sides.train)
     classes = initial.classes if initial and config.add else split.classes
-    decoder = _decoder(config, initial)
+    decoder = choose_decoder(config, initial, store, sides.train)
     lag = max(decoder.lag - decoder.smoothing, 0)  # The smoothing makes up the rest of the delay.
     return Examples(store, sides.train, classes, adapter, config, lag, withheld)
 
@@ -96,15 +95,7 @@ def set_up(
     teachers = [load_checkpoint(name, code.model) for name in config.teachers]
     inherited = [member.spec for member in (initial, *teachers) if member]
     roles = roles_of(examples.classes, examples.pair_labels())
-    decoder = _decoder(config, initial_spec)
-    if store.has_ranges and not config.add and "shortest_segment" not in config.decoder:
-        decoder = replace(decoder, shortest_by_class=shortest_by_class(map(store.span, store.spans_of(sides.train))))
-    if not config.preprocessing.on_windows:
-        longest_take = 0.0 if store.has_ranges else float((store.frames / store.fps)[sides.train].max())
-        # Stillness may be one of the new classes, so that setting is not inherited.
-        own: dict[str, Any] = {"longest_clip": max(decoder.longest_clip, 1.5 * longest_take), "still_range": 0.0}
-        own.update(config.decoder)
-        decoder = replace(decoder, **own)
+    decoder = choose_decoder(config, initial_spec, store, sides.train)
     spec = ModelSpec(
         model=model_name(config.model),
         options=config.network,
@@ -142,14 +133,6 @@ def _space(config: TrainConfig, store: Store) -> ModelSpace:
     return (
         "world" if in_world and not (config.convert_to and get_layout(config.convert_to).dimensions == 2) else "picture"
     )
-
-
-def _decoder(config: TrainConfig, initial: ModelSpec | None) -> Decoder:
-    settings = list(vars(Decoder()))
-    for name in config.decoder.keys() - settings:
-        raise unknown("setting of the decoder", name, settings)
-    changes: dict[str, Any] = config.decoder
-    return replace(initial.decoder if initial else Decoder.usual(config.preprocessing.on_windows), **changes)
 
 
 def _inherit(model: Checkpoint, initial: Checkpoint, name: str, keeps_classes: bool) -> None:
