@@ -147,6 +147,16 @@ def own_random_state(runtime: Runtime) -> AbstractContextManager[None]:
     )
 
 
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(count, 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def send(array: np.ndarray | Tensor, device: torch.device) -> Tensor:
     """Copy to the device without waiting for it."""
     tensor = torch.as_tensor(array)

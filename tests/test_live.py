@@ -18,6 +18,7 @@ from conftest import cli, command, running
 from PIL import ImageGrab
 from samples import untrained, write
 
+import skelgcn
 from skelgcn import InputError
 from skelgcn.files import download
 
@@ -263,6 +264,7 @@ def test_fine_tuning_on_two_people_labels_the_third(videos, tmp_path):
         "train", "--init", "default", "--data", tmp_path / "mine", "--split", "person:P3", "--out", tmp_path / "run"
     ).json
     assert (result["clips"], result["top5"]) == (9, None)
+    assert skelgcn.load(tmp_path / "run").spec.decoder.favour == {}, "the user's 'wave' is not the default's"
     third = sorted((tmp_path / "mine").glob("*/P3/*"))
     assert (
         sum(cli("predict", video, "--checkpoint", tmp_path / "run").json["label"] == video.parts[-3] for video in third)

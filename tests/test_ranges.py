@@ -8,7 +8,7 @@ from conftest import cli
 from samples import write
 
 from skelgcn.formats.listing import Span
-from skelgcn.training.decoder import shortest_by_class
+from skelgcn.training.decoder import short_gap, shortest_by_class
 
 FPS = 10
 FISH = "dimensions: 2\njoints: {head: null, body: head, tail: body, left_fin: body, right_fin: body}\n"
@@ -78,3 +78,10 @@ def test_a_classs_shortest_segment_follows_its_ranges():
     lengths = {"steady": [2, 2, 2], "varied": [0.5, 0.5, 8, 8, 8], "long": [60]}
     spans = [Span(name, 10, 10 + length) for name, own in lengths.items() for length in own]
     assert shortest_by_class([*spans, Span("whole")]) == {"steady": 0.9, "varied": 0.45, "long": 3}
+
+
+def test_only_repeats_of_one_class_by_one_person_count_as_close():
+    apart = [Span("a", 0, 2), Span("b", 2, 4), Span("a", 9, 11), Span("a", 0, 2, track=1)]
+    assert short_gap([apart, apart]) == 7
+    assert short_gap([[Span("a", start, start + 2) for start in (6, 0, 2.5)]]) == 0.5
+    assert short_gap([apart[:2], [Span("whole")]]) == float("inf")

@@ -97,7 +97,7 @@ class _Graph:
             copies = tuple(tensor.clone() for tensor in example)
             # The newer exporter takes ten times as long.
             torch.onnx.export(module, copies, file, input_names=self._names, dynamo=False)  # type: ignore[arg-type]
-        self._model, self._session = file.getvalue(), cache(self._new_session)
+        self._model, self._session, self._cores = file.getvalue(), cache(self._new_session), torch.get_num_threads()
         self._session(1)
 
     def one(self, *inputs: Tensor, threads: int = 1) -> Any:
@@ -107,8 +107,8 @@ class _Graph:
     def each(self, rows: Tensor) -> Tensor:
         """A row for each core scales better than all cores on each row."""
         if len(rows) == 1:
-            return self.one(rows, threads=torch.get_num_threads())
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return self.one(rows, threads=self._cores)
+        with ThreadPoolExecutor(self._cores) as pool:
             return torch.cat(list(pool.map(self.one, rows.split(1))))
 
     def _new_session(self, threads: int) -> Any:
@@ -134,16 +134,27 @@ class Compiled:
         if not self._has_tried and self.outlook.pays(self._spent, self._cost):
             self._compile(inputs)
         rows = len(inputs[0]) if self._by_rows else 1
-        # Which is faster depends on the network and on the processor, so each has a few turns.
-        trials = {route: self._trials[route, rows > 1] for route in self._routes}
-        route = min(trials, key=lambda own: min(trials[own]) if len(trials[own]) == _TRIALS else 0)
+        route = self._route(rows > 1)
+        trials = self._trials[route, rows > 1]
         started = time.perf_counter()
         outputs = route(*inputs)
         seconds = time.perf_counter() - started
-        trials[route] += [seconds / rows] * (len(trials[route]) < _TRIALS)
+        trials += [seconds / rows] * (len(trials) < _TRIALS)
         self._spent += seconds * (self._calls > 0)  # The first call is slow for reasons of its own.
         self._calls += 1
         return outputs
+
+    @property
+    def has_left_pytorch(self) -> bool:
+        """For every kind of call so far, onnxruntime has proved the faster."""
+        kinds = {several for _, several in self._trials}
+        is_settled = all(len(self._trials[route, own]) == _TRIALS for route in self._routes for own in kinds)
+        return len(self._routes) > 1 and is_settled and all(self._route(own) == self._routes[0] for own in kinds)
+
+    def _route(self, several: bool) -> Callable[..., Any]:
+        """Which is faster depends on the network and on the processor, so each has a few turns."""
+        trials = {route: self._trials[route, several] for route in self._routes}
+        return min(trials, key=lambda own: min(trials[own]) if len(trials[own]) == _TRIALS else 0)
 
     def _compile(self, example: tuple[Tensor, ...]) -> None:
         self._has_tried = True

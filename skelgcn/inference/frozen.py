@@ -25,14 +25,14 @@ class Frozen:
 
     def __init__(self, network: Network, outlook: Outlook) -> None:
         cost = 0.5 + _SECONDS_TO_COMPILE_A_MODULE * len(list(network.modules()))
-        self._network, self._describe = network, Compiled(_Blocks(network).eval(), outlook, cost, by_rows=True)
+        self._network, self.describe = network, Compiled(_Blocks(network).eval(), outlook, cost, by_rows=True)
         self._empty: dict[int, Tensor] = {}
 
     def logits(self, poses: Tensor) -> Tensor:
         is_real = poses.abs().amax(dim=(1, 3, 4)).ne(0).flatten().tolist()
         bodies, people = self._network.bodies(poses), poses.shape[2]
         for body in (body for body, real in enumerate(is_real) if not real and body % people not in self._empty):
-            self._empty[body % people] = self._describe(bodies[body : body + 1])[0]
-        real_ones = iter(self._describe(bodies if all(is_real) else bodies[is_real]) if any(is_real) else ())
+            self._empty[body % people] = self.describe(bodies[body : body + 1])[0]
+        real_ones = iter(self.describe(bodies if all(is_real) else bodies[is_real]) if any(is_real) else ())
         features = [next(real_ones) if real else self._empty[body % people] for body, real in enumerate(is_real)]
         return self._network.classify(torch.stack(features).unflatten(0, (-1, people)).mean(dim=1))

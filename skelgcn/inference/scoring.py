@@ -1,6 +1,7 @@
 """Running an ensemble whose weights stay as they are."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skelgcn.devices import Hardware, OutOfMemory, explain_out_of_memory
+from skelgcn.devices import Hardware, OutOfMemory, explain_out_of_memory, threads
 from skelgcn.inference.checkpoint import Ensemble
 from skelgcn.inference.compiled import Outlook
 from skelgcn.inference.frozen import Frozen
@@ -64,7 +65,14 @@ class Scorer:
 
     def logits(self, batches: list[Batch], samples: int | None = None) -> Tensor:
         """(streams + 1, clips, classes), from a batch for each member."""
-        with torch.inference_mode(), self.hardware.autocast():
+        # PyTorch's idle threads spin for some milliseconds, on the cores that onnxruntime then needs.
+        is_compiled = self._frozen and all(own.describe.has_left_pytorch for own in self._frozen.values())
+        is_little = len(batches[0].occupied) == 1 and not self.weights_may_change
+        with (
+            torch.inference_mode(),
+            self.hardware.autocast(),
+            threads(1) if is_compiled and is_little else nullcontext(),
+        ):
             pairs = zip(self.ensemble.checkpoints, batches, strict=True)
             streams = torch.cat([member(b.clips, samples, partial(self._run, b.occupied)) for member, b in pairs])
             return torch.cat([streams, self.ensemble.fuse(streams)[None]])

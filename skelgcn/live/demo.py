@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
+from skelgcn.devices import threads
 from skelgcn.formats.options import ReadOptions
 from skelgcn.inference.answers import Prediction, Reading
 from skelgcn.inference.recognizer import Recognizer
@@ -68,16 +69,15 @@ def run_demo(
 ) -> tuple[Prediction, Timing]:
     """Runs until the source ends, or until q or Ctrl-C."""
     scene, timing = recognizer.scene(), Timing()
-    if source.is_live:
-        recognizer.warm_up()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         window = stack.enter_context(Window()) if show else None
         writer = stack.enter_context(VideoWriter(out, source.fps)) if out else None
         estimator = stack.enter_context(PoseEstimator(options.people))
         announcer = Announcer(events)
         # Idle threads of a second pool would spin against the decoder and MediaPipe.
-        stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(max(torch.get_num_threads() // 2, 1))
+        stack.enter_context(threads(torch.get_num_threads() // 2))
+        if source.is_live:
+            recognizer.warm_up()
         rate, started = _FrameRate(), time.perf_counter()
         frames = stack.enter_context(closing(source.frames()))
         followed: Generator[tuple[Frame, Sighting | None] | None, None, None] = (

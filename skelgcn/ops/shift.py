@@ -25,9 +25,10 @@ def _rotate_joints(x: Tensor, direction: int) -> Tensor:
     joints, channels = x.shape[2:]
     channel = torch.arange(channels, device=x.device)
     source = torch.arange(joints * channels, device=x.device).view(joints, -1) + direction * channels * channel
-    # Along one flat axis the gather is three times as fast on a CPU.
-    flat = x.flatten(2)
-    return flat.gather(2, (source.flatten() % (joints * channels)).expand_as(flat)).view(x.shape)
+    flat, source = x.flatten(2), source.flatten() % (joints * channels)
+    if backend.is_exporting():  # onnxruntime is quick only at moving whole rows.
+        return flat.transpose(1, 2).index_select(1, source).transpose(1, 2).reshape(x.shape)
+    return flat.gather(2, source.expand_as(flat)).view(x.shape)  # Along one flat axis it is three times as fast.
 
 
 class _JointShift(torch.autograd.Function):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ def follow(
     """Every frame. Poses are estimated `rate` times a second and at both ends, and interpolated between."""
     stretches, last = _stretches(frames, rate), None
     with ThreadPoolExecutor(1) as decoder:
-        coming = decoder.submit(next, stretches, [])
+        coming: Future[list[Frame]] = decoder.submit(next, stretches, [])
         while stretch := coming.result():
             coming = decoder.submit(next, stretches, [])
             found = Sighting(stretch[-1].time, estimator.detect(stretch[-1]))
