@@ -30,10 +30,8 @@ class AdaptiveGraph(nn.Module):
         self.skip = shortcut(inputs, outputs)
 
     def forward(self, x: Tensor, copies: Tensor | None) -> Tensor:
-        # Apart, because onnxruntime is slow to move several axes at once.
-        parts = [rearrange(part, "b t v e -> b v (t e)") for part in self.embed(x).chunk(6, dim=-1)]
-        products = [source @ target.transpose(1, 2) for source, target in zip(parts[:3], parts[3:], strict=True)]
-        similarity = (torch.stack(products, dim=1) / parts[0].shape[-1]).softmax(dim=-2)
+        source, target = rearrange(self.embed(x), "b t v (side k e) -> side b k v (t e)", side=2, k=3)
+        similarity = (source @ target.transpose(-1, -2) / source.shape[-1]).softmax(dim=-2)
         y = graph_conv(x, self.fixed + self.offset + similarity, self.weight, self.bias.sum(dim=0))
         return self.norm(y, copies, self.skip(x, copies), relu=True)
 
