@@ -21,24 +21,19 @@ from skelgcn.data.reading import find_items
 from skelgcn.live.demo import run_demo
 from skelgcn.live.sources import Source
 from skelgcn.pose.landmarks import LAYOUT
-from skelgcn.pose.video import Frame
+from skelgcn.pose.video import Frame, read_video
 
 _WATCHED = [index for index, joint in enumerate(LAYOUT.joints) if joint.endswith(("wrist", "ankle", "nose"))]
 
 
 class Unpaced(Source):
-    """A file that is played as fast as the loop can take it, several times over."""
+    """A file that is played as fast as the loop can take it, five times over."""
 
     def frames(self) -> Generator[Frame | None, None, None]:
-        played = 0
-        for _ in range(5):
-            self.is_live = False
-            for frame in filter(None, super().frames()):
-                self.is_live = True
-                self.started = getattr(self, "started", time.perf_counter())
-                yield Frame(played / self.fps, frame.image)
-                played += 1
-        self.seconds = time.perf_counter() - self.started
+        self.is_live, started = True, time.perf_counter()  # Too late to lose frames, and in time to stop the pacing.
+        for number, frame in enumerate(frame for _ in range(5) for frame in read_video(Path(self._name))):
+            yield Frame(number / self.fps, frame.image)
+        self.seconds = time.perf_counter() - started
 
 
 def delays(recognizer: skelgcn.Recognizer, source: Path) -> list[Row]:
@@ -68,7 +63,8 @@ def main() -> None:
     parser.add_argument("--no-window", action="store_true")
     arguments = parser.parse_args()
     recognizer, source = skelgcn.load(arguments.checkpoint), Unpaced(arguments.video)
-    _, timing = run_demo(recognizer, source, skelgcn.ReadOptions(), show=not arguments.no_window)
+    recognizer.warm_up()  # As for a camera, and like a camera it gets poses for every frame.
+    _, timing = run_demo(recognizer, source, skelgcn.ReadOptions(pose_rate=1000), show=not arguments.no_window)
     stages = {f"{stage}, ms": value for stage, value in timing.milliseconds_per_frame().items()}
     show([{"frames": timing.frames, "frames/s": timing.frames / source.seconds, **stages}])
     if arguments.landmarks:

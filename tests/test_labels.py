@@ -102,6 +102,16 @@ def test_ranges_may_belong_to_one_of_several_people(tmp_path):
     assert store.span_poses(1).everyone() == [9]
 
 
+@pytest.mark.parametrize("times", ["", "0,1"])
+def test_subject_1_is_the_performer_and_not_the_second_body(tmp_path, times):
+    np.save(tmp_path / "two.npy", np.random.default_rng(0).normal(size=(60, 2, 3, 3)))
+    labels = write(
+        tmp_path / "labels.csv", f"file,subject,label{times and ',start,end'}\ntwo,1,hug{times and ','}{times}\n"
+    )
+    store = prepared(tmp_path, tmp_path / "two.npy", PAW, labels=str(labels))
+    assert (store.performers, store.span_poses(0).everyone()) == (["1"], [0, 1])
+
+
 def test_a_toolboxs_list_gives_numbered_classes_and_val_rows_are_validation(tmp_path):
     assert [span.label for span in spans(labelled(tmp_path, "raw/rec0.mp4 1\nraw/rec1.mp4 0\n"))] == [
         "class 1",

@@ -121,6 +121,8 @@ def test_running_out_of_memory_names_the_flag_that_cures_it(card, motions, tmp_p
         "--data",
         motions,
         *TINY,
+        "--model",
+        "stgcnpp",
         "--preprocessing.frames",
         2000,
         "--epochs",

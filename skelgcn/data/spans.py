@@ -24,9 +24,12 @@ def place_labels(labels: list[Label], poses: Poses, table: str, clip: str) -> tu
     begins, ends = poses.extent
     placed: list[tuple[Label, Span]] = []
     performers = set()
+    # Subject 1 of a dataset is not the body in slot 1. A number is a track only where the table or the file says so.
+    several = len({name_key(label.person) for label in labels}) > 1
+    by_number = several or (poses.tracks is not None and all(label.start is not None for label in labels))
     for label in labels:
         where = f"{table}: line {label.line}"
-        track = _track(label, everyone, where, clip)
+        track = _track(label, everyone, by_number, where, clip)
         performers |= (
             {label.person} if label.person and (label.track or track is None or isinstance(track, str)) else set()
         )
@@ -65,11 +68,12 @@ def place_labels(labels: list[Label], poses: Poses, table: str, clip: str) -> tu
     return tuple(span for _, span in placed), " + ".join(sorted({name_key(n): n for n in performers}.values()))
 
 
-def _track(label: Label, everyone: dict[str, Identity], where: str, clip: str) -> Identity | None:
+def _track(label: Label, everyone: dict[str, Identity], by_number: bool, where: str, clip: str) -> Identity | None:
     """`person` names a track only in a recording of several people."""
     if label.track and name_key(label.track) not in everyone:
         raise LabelError(f"{where}: {clip} has no track '{label.track}', only {', '.join(list(everyone)[:10])}.")
-    return everyone.get(name_key(label.track or label.person)) if len(everyone) > 1 else None
+    track = everyone.get(name_key(label.track or label.person)) if len(everyone) > 1 else None
+    return track if label.track or by_number or isinstance(track, str) else None
 
 
 def _seconds(time: Time, poses: Poses) -> float:
