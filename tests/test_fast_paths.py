@@ -93,6 +93,23 @@ def test_a_stream_never_waits_for_a_compilation_unless_it_is_warmed_up(graphs, m
     assert graphs
 
 
+def test_a_warmed_up_stream_reads_two_people_as_a_cold_one_does(graphs):
+    people = np.stack([performance("squat", rest=0.5), performance("wave", rest=0.5) + np.float32([1, 0, 0])], axis=1)
+    readings = []
+    for warms_up in (False, True):
+        recognizer = skelgcn.load(only=["wave", "squat"])
+        if warms_up:
+            recognizer.warm_up()
+        stream = recognizer.stream("portable17")
+        readings.append(
+            [r for frame, poses in enumerate(people) for r in stream.update(frame / 30, dict(enumerate(poses)))]
+        )
+    cold, warm = readings
+    assert {len(shape) for shape in graphs} == {1, 5} and {"wave", "squat"} <= {r.label for r in cold}
+    assert [(r.label, r.repetitions) for r in warm] == [(r.label, r.repetitions) for r in cold]
+    assert [r.score for r in warm] == pytest.approx([r.score for r in cold], abs=1e-5)
+
+
 def test_a_function_that_cannot_be_compiled_still_answers(capfd):
     function = Compiled(lambda x: torch.special.airy_ai(x), Outlook(True), 0)
     assert function(torch.zeros(1, 1)).item() == pytest.approx(3 ** (-2 / 3) / math.gamma(2 / 3))

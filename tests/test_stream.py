@@ -77,7 +77,7 @@ def scripted(classes, script, pair_labels=(), decoder=None, **recipe):
 
     step = LiveStep(spec, classify)
     return PoseFeed(
-        Scene(step, 1, Compiled(step.follow, Outlook(compile=False), 0)), spec.layout, skelgcn.ReadOptions()
+        Scene(step, 1, step.look, Compiled(step.follow, Outlook(compile=False), 0)), spec.layout, skelgcn.ReadOptions()
     )
 
 

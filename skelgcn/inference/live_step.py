@@ -15,6 +15,9 @@ from skelgcn.inference.spec import ModelSpec
 from skelgcn.skeleton.poses import USUAL_FPS
 from skelgcn.transforms.clips import Clips
 
+FAR_FUTURE = -1e6
+"""The age of padding."""
+
 # Of the score of an action that `only` rules out. The rest goes to whatever else fits, such as a similar action.
 _UNKNOWN_SHARE = 0.2
 
@@ -86,7 +89,7 @@ class LiveStep(nn.Module):
         return *self.decide(scores, still, deciding), *self.counter(pose, counting)
 
     def look(self, points: Tensor, ages: Tensor) -> Look:
-        """(windows, frames, people, joints, 4) poses and (windows, frames) ages. Padding is far in the future."""
+        """(windows, frames, people, joints, 4) poses and (windows, frames) ages."""
         recipe = self.spec.preprocessing
         if recipe.on_windows:
             last = torch.full_like(ages[:, :1], recipe.frames - 1)

@@ -19,12 +19,13 @@ from skelgcn.files import PathLike
 from skelgcn.formats.keypoints import from_array
 from skelgcn.formats.listing import Content, Item
 from skelgcn.formats.options import ReadOptions
+from skelgcn.inference import glance
 from skelgcn.inference.answers import NO_PERSON, Prediction, Segment
 from skelgcn.inference.catalogue import DEFAULT, load_checkpoint
 from skelgcn.inference.checkpoint import Checkpoint, Ensemble
 from skelgcn.inference.compiled import Compiled
 from skelgcn.inference.feed import PoseFeed
-from skelgcn.inference.live_step import LiveStep
+from skelgcn.inference.live_step import LiveStep, Look
 from skelgcn.inference.scene import Scene
 from skelgcn.inference.scoring import Scorer
 from skelgcn.inference.timeline import best_candidates
@@ -40,6 +41,7 @@ from skelgcn.transforms.takes import covering_takes
 Source = PathLike | np.ndarray | Poses
 
 _LONG_FRAMES = 5_000
+_FEW_WINDOWS = 8
 _SECONDS_TO_COMPILE = 0.4
 
 
@@ -78,7 +80,9 @@ class Recognizer:
         self.classes, self.layout = spec.classes, spec.layout
         hardware = choose_hardware(Runtime(device=device, precision="fp32")) if isinstance(device, str) else device
         self.scorer = Scorer(self.ensemble, hardware)
-        self.step = LiveStep(self.spec, self._classify, [only] if isinstance(only, str) else only)
+        self._only = [only] if isinstance(only, str) else only
+        self.step = LiveStep(self.spec, self._classify, self._only)
+        self._glance: glance.Glance | None = None
         self._threshold = threshold
         self._follow, self._counter = (
             Compiled(own, self.scorer.outlook, _SECONDS_TO_COMPILE) for own in (self.step.follow, self.step.counter)
@@ -135,10 +139,13 @@ class Recognizer:
         return PoseFeed(self.scene(), get_layout(layout or self.layout), ReadOptions(size=size, **options))
 
     def scene(self) -> Scene:
-        return Scene(self.step, self.scorer.batch_size(), self._follow)
+        return Scene(self.step, self.scorer.batch_size(), self._look, self._follow)
 
     def warm_up(self) -> None:
         """Get ready for frames that will come for a long time, so that none of them waits for a compilation."""
+        recipe = self.spec.preprocessing
+        if self.scorer.hardware.suits_onnxruntime and recipe.on_windows and recipe.people == 1:
+            self._glance = glance.Glance(LiveStep(self.spec, self.ensemble, self._only))
         stream, pose = self.scene(), np.random.default_rng(0).uniform(0.4, 0.6, (1, 1, len(self.layout), 3))
         space = World() if self.spec.space == "world" else Picture(in_shares=True)
         poses = Poses(pose[..., : self.spec.adapter.dimensions], np.ones(pose.shape[:3]), self.layout, space)
@@ -205,6 +212,12 @@ class Recognizer:
         top = best_candidates(self.classes, scores)
         is_clear = top[0].score >= max(self._threshold or 0, scores[self.step.unknown])
         return Prediction(top[0].label if is_clear else self.step.labels[self.step.unknown], top)
+
+    def _look(self, points: Tensor, ages: Tensor) -> Look:
+        is_little = len(ages) <= _FEW_WINDOWS and ages.shape[1] <= glance.FRAMES
+        if self._glance and is_little and not self.scorer.weights_may_change:
+            return self._glance(points, ages)
+        return self.step.look(points, ages)
 
     def _classify(self, clips: Clips) -> Tensor:
         batch = Batch(self._on_device(clips), clips.present.amax(dim=(1, 3, 4)).bool().numpy())

@@ -13,7 +13,7 @@ import torch
 from skelgcn.errors import InputError
 from skelgcn.inference.answers import Box, Prediction, Reading
 from skelgcn.inference.compiled import Compiled
-from skelgcn.inference.live_step import LiveStep, Look
+from skelgcn.inference.live_step import FAR_FUTURE, LiveStep, Look
 from skelgcn.inference.timeline import Segmenter, Timeline, best_candidates
 from skelgcn.skeleton.poses import MAX_BODIES, Identity, Poses
 from skelgcn.skeleton.space import Picture
@@ -22,7 +22,6 @@ GONE_AFTER_SECONDS = 0.5
 
 _PAIR_DISTANCE = 6.0  # In body radii: about two and a half metres.
 _FRAMES_AT_ONCE = 1024
-_FAR_FUTURE = -1e6
 
 
 class _Window(NamedTuple):
@@ -60,9 +59,10 @@ class _Person:
 class Scene:
     """Looks happen on a fixed grid of times, whatever the frame rate."""
 
-    def __init__(self, step: LiveStep, batch_size: int, follow: Compiled) -> None:
-        """`follow` is the step's own."""
-        self._step, self._spec, self._batch_size, self._follow = step, step.spec, batch_size, follow
+    def __init__(self, step: LiveStep, batch_size: int, look: Callable[..., Look], follow: Compiled) -> None:
+        """`look` and `follow` are the step's own, or faster forms of them."""
+        self._step, self._spec, self._batch_size = step, step.spec, batch_size
+        self._look_at, self._follow = look, follow
         self._people: dict[Identity, _Person] = {}
         self._timeline = Timeline(step)
         self._count_of = lru_cache(2 * MAX_BODIES)(lambda _: _Count(torch.zeros(step.state_sizes[1])))
@@ -156,10 +156,10 @@ class Scene:
         if windows := self._windows:
             length, people = max(len(window.ages) for window in windows), self._spec.preprocessing.people
             points = np.zeros((len(windows), length, people, len(self._spec.layout), 4), np.float32)
-            ages = np.full((len(windows), length), _FAR_FUTURE, np.float32)
+            ages = np.full((len(windows), length), FAR_FUTURE, np.float32)
             for row, window in enumerate(windows):
                 points[row, : len(window.ages), : window.points.shape[1]], ages[row, : len(window.ages)] = window
-            look = self._step.look(torch.from_numpy(points), torch.from_numpy(ages))
+            look = self._look_at(torch.from_numpy(points), torch.from_numpy(ages))
             if not look.scores.isfinite().all():
                 raise InputError("The coordinates are too far out of range for this model to score.")
         for act in self._waiting:
