@@ -1,7 +1,3 @@
-# Three CTR-GCNs at half width, each on two streams as channels.
-extends: default
-model: ctrgcn
-streams: [joint+joint_motion, bone+bone_motion, joint+bone]
-network: {width: 32}
-epochs: 30
-preprocessing: {samples: 3}
+# The best of the runs in docs/results.md.
+extends: msg3d
+network: {width: 48}
