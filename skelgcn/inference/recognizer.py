@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from einops import rearrange
 from torch import Tensor, nn
 
 from skelgcn.data.parallel import map_in_order
@@ -25,6 +24,7 @@ from skelgcn.inference.catalogue import DEFAULT, load_checkpoint
 from skelgcn.inference.checkpoint import Checkpoint, Ensemble
 from skelgcn.inference.compiled import Compiled
 from skelgcn.inference.feed import PoseFeed
+from skelgcn.inference.from_joints import FromJoints
 from skelgcn.inference.live_step import LiveStep, Look
 from skelgcn.inference.scene import Scene
 from skelgcn.inference.scoring import Scorer
@@ -93,7 +93,7 @@ class Recognizer:
         """From preprocessed (N, C, T, V, M) to logits. With several streams it takes joints, and fuses."""
         self.scorer.weights_may_change = True
         networks = self.ensemble.networks
-        return networks[0] if len(networks) == 1 else _FromJoints(self.ensemble).eval()
+        return networks[0] if len(networks) == 1 else FromJoints(self.ensemble).eval()
 
     def predict(self, source: Source, *, layout: PathLike | None = None, **options: Any) -> Prediction:
         """Label one video, keypoint file, `Poses`, or array of (frames, joints, C) or (frames, people, joints, C).
@@ -144,7 +144,8 @@ class Recognizer:
     def warm_up(self) -> None:
         """Get ready for frames that will come for a long time, so that none of them waits for a compilation."""
         recipe = self.spec.preprocessing
-        if self.scorer.hardware.suits_onnxruntime and recipe.on_windows and recipe.people == 1:
+        can_be_traced = self.scorer.hardware.suits_onnxruntime and not self.spec.is_outside
+        if can_be_traced and recipe.on_windows and recipe.people == 1:
             self._glance = glance.Glance(LiveStep(self.spec, self.ensemble, self._only))
         stream, pose = self.scene(), np.random.default_rng(0).uniform(0.4, 0.6, (1, 1, len(self.layout), 3))
         space = World() if self.spec.space == "world" else Picture(in_shares=True)
@@ -234,18 +235,3 @@ def _read_item(item: Item) -> tuple[Item, list[Content] | InputError]:
         return item, item.read()
     except InputError as error:
         return item, error
-
-
-class _FromJoints(nn.Module):
-    def __init__(self, ensemble: Ensemble) -> None:
-        super().__init__()
-        self.ensemble = ensemble
-
-    def forward(self, x: Tensor) -> Tensor:
-        poses = rearrange(x, "n c t v m -> n t m v c")
-        # Centring leaves a real joint at zero, so here only whole people count as missing.
-        clips = Clips(poses, poses.abs().amax(dim=-1, keepdim=True).gt(0).to(x.dtype)).whole_people()
-        inputs = self.ensemble.checkpoints[0].pipeline.derive(clips, self.ensemble.streams)
-        return self.ensemble.fuse(
-            [network.logits(own) for network, own in zip(self.ensemble.networks, inputs, strict=True)]
-        )

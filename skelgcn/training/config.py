@@ -1,6 +1,7 @@
 """Everything that can be set for a run. Importable without torch."""
 
 from dataclasses import dataclass, field, fields, is_dataclass
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 from jsonargparse import ArgumentError, ArgumentParser
@@ -144,15 +145,20 @@ def _refuse_blanks(settings: Settings, defaults: object) -> None:
             _refuse_blanks(value, default)
 
 
+@cache
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_class_arguments(TrainConfig)
+    return parser
+
+
 def make_config(settings: Settings) -> TrainConfig:
     """Check the names and types of nested settings, and fill in the defaults."""
     settings = {key: value for key, value in settings.items() if key != OTHER_MODELS}
     settings |= {key: [settings[key]] for key in LISTS if isinstance(settings.get(key), str)}
     _refuse_blanks(settings, TrainConfig())
-    parser = ArgumentParser(exit_on_error=False)
-    parser.add_class_arguments(TrainConfig)
     try:
-        values: dict[str, Any] = parser.parse_object(settings).as_dict()
+        values: dict[str, Any] = _parser().parse_object(settings).as_dict()
     except ArgumentError as error:
         raise InputError(plain_complaint(str(error))) from None
     sections: dict[str, Any] = {f.name: f.type for f in fields(TrainConfig) if is_dataclass(f.type)}
