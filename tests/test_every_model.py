@@ -47,7 +47,7 @@ def test_train_evaluate_predict_and_export(tmp_path, model):
     poses[0, :, 0] = np.load(clip)
     (logits,) = session(tmp_path / "model.onnx").run(None, {"poses": poses})
     with torch.no_grad():
-        np.testing.assert_allclose(logits, skelgcn.load(checkpoint).checkpoint(as_clips(poses))[0], atol=1e-4, rtol=0)
+        np.testing.assert_allclose(logits, skelgcn.load(checkpoint).ensemble(as_clips(poses)), atol=1e-4, rtol=0)
     assert torch.tensor(logits).softmax(dim=1).max().item() == pytest.approx(prediction["top"][0]["score"], abs=1e-4)
 
 
