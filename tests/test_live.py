@@ -177,7 +177,11 @@ def test_the_window_shows_the_skeleton_and_exits_cleanly(wave, display, tmp_path
         flags = ("--source", url, "--events", "-", "--out", tmp_path / "out.avi")
         with running("demo", *flags, env=environment) as demo:
             next(line for line in demo.stdout if '"wave"' in line)
-            screen = np.array(ImageGrab.grab(xdisplay=display))[..., ::-1]
+            for _ in range(50):  # An event can come before the window has painted its frame.
+                screen = np.array(ImageGrab.grab(xdisplay=display))[..., ::-1]
+                if (screen == drawing.person_colour(0)).all(axis=-1).any():
+                    break
+                time.sleep(0.1)
             if stop == "q":
                 window = subprocess.check_output(
                     ["xdotool", "search", "--onlyvisible", "--name", "skelgcn"], env=environment
